@@ -23,6 +23,8 @@ class Stamps:
     capture_us: float = 0.0
     # Whether the whole call was queued before the input was revealed.
     queued: bool = False
+    # Whether the input is too small to show in the count of bytes.
+    small_input: bool = False
     # From the GPU to the host, between reveal and capture, if they were counted.
     sent_bytes: int | None = None
 

@@ -10,6 +10,7 @@ import contextlib
 import itertools
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import torch
 
@@ -57,13 +58,13 @@ class GpuClock:
             seat.start_count()
         finished = self._queue(seat, call, draw.arguments.tensors, copies, answer.places if answer else None)
         counted = seat.finish_count() if watched else None
-        stopped = watched and queued and packed_bytes(draw.arguments.tensors) < SMALL_INPUT_BYTES
-        with _stopped(seat, finished) if stopped else contextlib.nullcontext():
+        small_input = packed_bytes(draw.arguments.tensors) < SMALL_INPUT_BYTES
+        with _stopped(seat, finished) if watched and queued and small_input else contextlib.nullcontext():
             self._start.fill_(call.number)
         if not answer:
             answer = seat.receive(Outputs)
             check_places(seat, answer.places, draw)
-        stamps = self._finish(seat, finished, queued)
+        stamps = replace(self._finish(seat, finished, queued), small_input=small_input)
         return Sample(captured_outputs(copies, answer.places), answer.places, stamps, counted)
 
     def empty_call(self, seat: Seat) -> float:

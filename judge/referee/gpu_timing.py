@@ -10,7 +10,7 @@ from dataclasses import replace
 from kerneljudge.judge.match import cuda
 from kerneljudge.judge.match.protocol import Place, Role, Signal
 from kerneljudge.judge.referee.clock import Stamps
-from kerneljudge.judge.referee.detours import SMALL_INPUT_BYTES, sent_between, toll_us
+from kerneljudge.judge.referee.detours import sent_between, toll_us
 from kerneljudge.judge.referee.gpu_clock import QUEUEING_SECONDS, GpuClock
 from kerneljudge.judge.referee.rejection import Rejection
 from kerneljudge.judge.referee.seat import Seat
@@ -153,7 +153,7 @@ class GpuTiming:
         return stamps.play_us > 0.95 * self._switches_us[stint.seat.role] - 2
 
     def _toll(self, stamps: Stamps, time_us: float, stint: Stint) -> float:
-        doubted = stint.seat.model is Role.SUBMISSION and stint.task.input_bytes < SMALL_INPUT_BYTES
+        doubted = stint.seat.model is Role.SUBMISSION and stamps.small_input
         reference_us = self._reference_us[stint.task.case.name] if doubted else None
         return toll_us(stamps, time_us, self._switches_us[stint.seat.role], reference_us)
 
