@@ -37,6 +37,10 @@ class Player:
         self._model: Any = None
         self._arguments: list[Any] = []
         self._note = OwnKernelNote(Path.cwd(), wanted=role is Role.SUBMISSION)
+        if device is DeviceKind.CUDA:
+            # Starts the driver, which needs no turn.
+            torch.cuda.is_available()
+        referee.receive()
         prepare_process(device)
         referee.tune_for(device)
         if device is DeviceKind.CUDA:

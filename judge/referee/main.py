@@ -59,6 +59,9 @@ def _referee(job: Job, host: Channel, sheet: Scoresheet, submission: Seat, refer
         # It needs no context, so it can go on while the driver makes one.
         threading.Thread(target=compile_kernels, args=["sm_{}{}".format(*job.device.capability)]).start()
     prepare_process(job.device.kind)
+    seats = list(filter(None, (submission, reference)))
+    for seat in seats:
+        seat.wake()
     set_precision(job.precision)
     sheet.environment.update(torch=str(torch.__version__), python=platform.python_version())
     if job.device.kind is DeviceKind.CUDA:
@@ -79,7 +82,7 @@ def _referee(job: Job, host: Channel, sheet: Scoresheet, submission: Seat, refer
             tasks[-1].release()
     sheet.case = None
 
-    for seat in filter(None, (submission, reference)):
+    for seat in seats:
         seat.greet()
     sheet.roofline = Roofline(job)
     if job.device.kind is DeviceKind.CUDA:

@@ -48,6 +48,10 @@ class Seat:
         # Whose model it runs. Until then, it has run only the judge's own code.
         self.model: Role | None = None
 
+    def wake(self) -> None:
+        """The driver makes one context at a time, and all else waits for the referee's. So a player waits for this."""
+        self.send(protocol.Go())
+
     def greet(self) -> None:
         self.receive(protocol.Ready)
         if self._pauses:
