@@ -127,11 +127,10 @@ class Bound:
         if not finite:
             plainly_right = False
             figures = self._figures(*map(_finite, (error, distance, wide_reference, wide_truth)))
-        worst, allclose_excess, max_abs, sum_abs, error_norm, truth_norm = figures
+        worst, allclose_excess, max_abs, sum_abs, squared_error, squared_truth = figures
         wrong = 0 if plainly_right and worst <= self.tolerance else int(self._wrong(got, reference, truth).sum())
         allclose = allclose_excess <= PLAIN_ALLCLOSE.atol and (plainly_right or _same_gaps(wide, wide_reference))
-        squares = error_norm * error_norm, truth_norm * truth_norm
-        return Errors(got.numel(), wrong, max_abs, sum_abs, *squares, allclose, finite)
+        return Errors(got.numel(), wrong, max_abs, sum_abs, squared_error, squared_truth, allclose, finite)
 
     def _figures(
         self, error: torch.Tensor, distance: torch.Tensor, reference: torch.Tensor, truth: torch.Tensor
@@ -141,8 +140,9 @@ class Bound:
             torch.sub(distance, reference.abs(), alpha=PLAIN_ALLCLOSE.rtol).max(),
             distance.max(),
             distance.sum(),
-            torch.linalg.vector_norm(error),
-            torch.linalg.vector_norm(truth),
+            # Not a norm, whose kernels take a twentieth of a second to load on a GPU.
+            (error * error).sum(),
+            (truth * truth).sum(),
         )
         return torch.stack(figures).tolist()
 
