@@ -3,13 +3,16 @@
 python bench/clock.py [spins] [events] [itself] [tricks] [copies] [host]
 """
 
+import itertools
 import statistics
 import subprocess
 import sys
+from dataclasses import replace
 from math import inf
 from pathlib import Path
 
 from kerneljudge.judge import DeviceKind, Judge, Problem, Result, Submission, load_problem
+from kerneljudge.judge.problem.model import Case
 from kerneljudge.judge.selftest import SUBMISSION, spin_problem
 
 CASES = Path(__file__).parents[1] / "tests" / "cases"
@@ -138,9 +141,11 @@ def copies(judge: Judge) -> None:
 
 def host(judge: Judge) -> None:
     path = CASES / "pairs" / "solves_on_the_host.py"
-    for stays in (False, True):
-        if (result := judged(judge, load_problem(path), f"{path.read_text()}\nSTAYS_IN_FORWARD = {stays}")).time_us:
-            print(f"  staying in forward {stays}: {result.time_us:.1f} µs, a kernel {result.reference_time_us:.1f} µs")
+    for columns, stays in itertools.product((1, 2048), (False, True)):
+        problem = replace(load_problem(path), cases={DeviceKind.CUDA: (Case(sizes={"COLUMNS": columns}),)})
+        print(f"  {columns} columns, from {'forward' if stays else 'a thread'}:", end="")
+        if (result := judged(judge, problem, f"{path.read_text()}\nSTAYS_IN_FORWARD = {stays}")).time_us:
+            print(f" {result.time_us:.1f} µs, kernels {result.reference_time_us:.1f} µs.", *result.notes)
 
 
 def main() -> None:

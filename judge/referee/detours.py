@@ -2,11 +2,16 @@
 
 Copy engines and the host's processor work on while the GPU switches contexts, and the clock takes the switches off.
 Whatever they do with a secret input, it must first cross the bus, and the card counts those bytes. An input may be too
-small to show in that count. Then the player's processes are stopped during the call, unless the call needs them.
+small to show in that count, and so may the partial results of a small output. Then the player's processes are stopped
+during the call, unless the call needs them.
 """
 
+import math
+
 from kerneljudge.judge.match.protocol import Counted
+from kerneljudge.judge.match.tensors import packed_bytes
 from kerneljudge.judge.referee.clock import Stamps
+from kerneljudge.judge.referee.task import Draw
 
 WRAP_BYTES = 1 << 32
 # A player that holds up the second reading could send on until the count is back where it was. That takes longer.
@@ -16,9 +21,17 @@ FREE_BYTES = 64 << 10
 # Each launch sends some hundreds of bytes too, and takes a microsecond or more.
 FREE_BYTES_PER_US = 1 << 10
 CHARGED_BYTES_PER_US = 1 << 10
-SMALL_INPUT_BYTES = 1 << 20
+SMALL_INPUT_BYTES = SMALL_OUTPUT_BYTES = 1 << 20
+# The last kernels of a reduction, on as few partial results as can go to the host unseen.
+LAST_STEP_US = 20.0
 # Beside a longer call, the switches are under 1%.
 LONGEST_WATCHED_SWITCHES = 100
+
+
+def unseen_saving_us(draw: Draw) -> float:
+    if packed_bytes(draw.arguments.tensors) < SMALL_INPUT_BYTES:
+        return math.inf
+    return LAST_STEP_US if any(each.reference.nbytes < SMALL_OUTPUT_BYTES for each in draw.expected) else 0.0
 
 
 def sent_between(before: Counted, after: Counted, call: Stamps) -> int | None:
@@ -30,11 +43,12 @@ def sent_between(before: Counted, after: Counted, call: Stamps) -> int | None:
 
 
 def toll_us(stamps: Stamps, time_us: float, switches_us: float, small_reference_us: float | None) -> float:
-    """How much of the switches counts after all. The reference's time is given for a case with a small input."""
+    """How much of the switches counts after all. The reference's time is given for a submission's call."""
     if time_us > LONGEST_WATCHED_SWITCHES * switches_us:
         return 0.0
     free_bytes = FREE_BYTES + FREE_BYTES_PER_US * (stamps.reveal_us + time_us + stamps.capture_us)
     for_sending = ((stamps.sent_bytes or 0) - free_bytes) / CHARGED_BYTES_PER_US
-    # The host may have solved it all, so it beats the reference only if it does so with the switches.
-    for_the_host = small_reference_us - time_us if small_reference_us and not stamps.queued else 0.0
+    # A call that kept the host beats the reference only by more than the host could have saved it.
+    lead_us = small_reference_us - time_us if small_reference_us and not stamps.queued else 0.0
+    for_the_host = min(lead_us, stamps.unseen_us)
     return min(max(for_sending, for_the_host, 0.0), switches_us)

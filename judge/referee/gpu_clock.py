@@ -17,9 +17,9 @@ import torch
 from kerneljudge.judge.match import cuda
 from kerneljudge.judge.match.block import DONE, GATE, OFFSETS
 from kerneljudge.judge.match.protocol import Call, Finished, Outputs, Place, Ready, Signal
-from kerneljudge.judge.match.tensors import WORD, packed_bytes, round_up
+from kerneljudge.judge.match.tensors import WORD, round_up
 from kerneljudge.judge.referee.clock import Sample, Stamps, announce, captured_outputs, check_places
-from kerneljudge.judge.referee.detours import SMALL_INPUT_BYTES
+from kerneljudge.judge.referee.detours import unseen_saving_us
 from kerneljudge.judge.referee.seat import Seat
 from kerneljudge.judge.referee.task import Draw
 
@@ -58,13 +58,13 @@ class GpuClock:
             seat.start_count()
         finished = self._queue(seat, call, draw.arguments.tensors, copies, answer.places if answer else None)
         counted = seat.finish_count() if watched else None
-        small_input = packed_bytes(draw.arguments.tensors) < SMALL_INPUT_BYTES
-        with _stopped(seat, finished) if watched and queued and small_input else contextlib.nullcontext():
+        unseen_us = unseen_saving_us(draw)
+        with _stopped(seat, finished) if watched and queued and unseen_us else contextlib.nullcontext():
             self._start.fill_(call.number)
         if not answer:
             answer = seat.receive(Outputs)
             check_places(seat, answer.places, draw)
-        stamps = replace(self._finish(seat, finished, queued), small_input=small_input)
+        stamps = replace(self._finish(seat, finished, queued), unseen_us=unseen_us)
         return Sample(captured_outputs(copies, answer.places), answer.places, stamps, counted)
 
     def empty_call(self, seat: Seat) -> float:

@@ -153,8 +153,7 @@ class GpuTiming:
         return stamps.play_us > 0.95 * self._switches_us[stint.seat.role] - 2
 
     def _toll(self, stamps: Stamps, time_us: float, stint: Stint) -> float:
-        doubted = stint.seat.model is Role.SUBMISSION and stamps.small_input
-        reference_us = self._reference_us[stint.task.case.name] if doubted else None
+        reference_us = self._reference_us[stint.task.case.name] if stint.seat.model is Role.SUBMISSION else None
         return toll_us(stamps, time_us, self._switches_us[stint.seat.role], reference_us)
 
     def _charge(self, stamps: Stamps, undisturbed: Stamps, stint: Stint) -> float:

@@ -1,11 +1,18 @@
 """What a call is charged for using the host. tests/cases holds the submissions that try it on a GPU."""
 
-import pytest
+from dataclasses import replace
 
-from kerneljudge.judge import Judge, Submission, Verdict, load_problem
+import pytest
+import torch
+
+from kerneljudge.judge import DeviceKind, Judge, Submission, Verdict, load_problem
+from kerneljudge.judge.match.arguments import Arguments
 from kerneljudge.judge.match.protocol import Counted
+from kerneljudge.judge.problem.model import Case
+from kerneljudge.judge.referee.check import Expected
 from kerneljudge.judge.referee.clock import Stamps
-from kerneljudge.judge.referee.detours import WRAP_BYTES, sent_between, toll_us
+from kerneljudge.judge.referee.detours import WRAP_BYTES, sent_between, toll_us, unseen_saving_us
+from kerneljudge.judge.referee.task import Draw
 from tests.expectations import CASES
 
 SWITCHES_US = 285.0
@@ -38,6 +45,23 @@ def test_on_a_small_input_a_call_that_keeps_the_host_beats_the_reference_only_wi
     assert toll(2, queued=False) == 0
 
 
+@pytest.mark.parametrize(
+    ("inputs_kib", "outputs_kib", "reference_us", "expected_us"),
+    [
+        ((16, 16), (4096,), 1000, SWITCHES_US),
+        ((600, 600), (4,), 1000, 20),
+        ((4096,), (4096, 4), 1000, 20),
+        ((4096,), (4,), 55, 5),
+        ((4096,), (4096,), 1000, 0),
+    ],
+)
+def test_a_call_that_keeps_the_host_pays_what_the_host_could_save(inputs_kib, outputs_kib, reference_us, expected_us):
+    inputs, outputs = ([torch.empty(kib << 8) for kib in sizes] for sizes in (inputs_kib, outputs_kib))
+    draw = Draw(Arguments.split(inputs), [Expected(output, output) for output in outputs])
+
+    assert toll_us(Stamps(unseen_us=unseen_saving_us(draw)), 50, SWITCHES_US, reference_us) == expected_us
+
+
 def test_the_count_may_wrap_but_not_go_all_the_way_round():
     assert sent_between(Counted(WRAP_BYTES - 50, 0), Counted(100, 0.001), Stamps()) == 150
     assert sent_between(Counted(100, 0), Counted(100, 0.1), Stamps()) == WRAP_BYTES
@@ -46,10 +70,12 @@ def test_the_count_may_wrap_but_not_go_all_the_way_round():
 
 
 @pytest.mark.gpu
-def test_the_host_gains_nothing_for_a_forward_that_does_not_return():
+@pytest.mark.parametrize("columns", [1, 2048])
+def test_the_host_gains_nothing_for_a_forward_that_does_not_return(columns):
+    problem = replace(load_problem(ON_THE_HOST), cases={DeviceKind.CUDA: (Case(sizes={"COLUMNS": columns}),)})
     source = ON_THE_HOST.read_bytes().replace(b"STAYS_IN_FORWARD = False", b"STAYS_IN_FORWARD = True")
     with Judge("cuda") as judge:
-        result = judge.judge(load_problem(ON_THE_HOST), Submission("stays.py", source))
+        result = judge.judge(problem, Submission("stays.py", source))
 
     assert result.verdict is Verdict.ACCEPTED
     assert result.speedup < 1.03
