@@ -22,6 +22,7 @@ import pynvml
 from kerneljudge.judge import Device, DeviceKind, Mode, Result
 from kerneljudge.judge.device import find_device
 from kerneljudge.judge.files import MIB, pack_zip
+from kerneljudge.judge.selftest import LENGTHS_US, REFERENCE, SUBMISSION
 from tests.expectations import CASES, Expectation, expectations
 from tests.services import Api, Server, kerneljudge, wait_for
 
@@ -32,6 +33,7 @@ SELF_TEST_SECONDS = 40
 PROBLEMS = {"whole": (16, 30), "small": (2, 12), "hurried": (2, 2)}
 # Caches of Python, SQLite and malloc fill by a few megabytes and then stay.
 SPARE_MIB = 16
+CONTROL_TURNS = 80
 
 
 @dataclass(frozen=True)
@@ -77,12 +79,27 @@ def control_us(server: Server) -> float | None:
     return next((worker["control_us"] for worker in workers if worker["control_us"]), None)
 
 
-def add_problems(organizer: Api, folder: Path) -> None:
-    for slug, (batch, seconds) in PROBLEMS.items():
-        manifest = f'title = "{slug}"\n[limits]\nseconds = {seconds}\n[[cases]]\nname = "main"\nsizes.batch = {batch}\n'
-        files = {"problem.toml": manifest.encode(), "reference.py": (CASES / "groupnorm_torch.py").read_bytes()}
-        (folder / "problem.zip").write_bytes(pack_zip(files))
-        organizer.add_problem(slug, folder / "problem.zip")
+def add_problem(organizer: Api, slug: str, reference: bytes, size: str, seconds: int = 30) -> None:
+    manifest = f'title = "{slug}"\n[limits]\nseconds = {seconds}\n[[cases]]\nname = "main"\nsizes.{size}\n'
+    with tempfile.NamedTemporaryFile(suffix=".zip") as file:
+        Path(file.name).write_bytes(pack_zip({"problem.toml": manifest.encode(), "reference.py": reference}))
+        organizer.add_problem(slug, Path(file.name))
+
+
+def control_beside_a_new_worker(used: Server, data: Path) -> float:
+    """A cpu's pace wanders by more than 1% with no worker on it. Taking turns with a new worker leaves that out."""
+    with Server(data, "--device", "cpu") as new:
+        timers = [server.user("timer", "organizer") for server in (used, new)]
+        for timer in timers:
+            add_problem(timer, "control", REFERENCE, f"microseconds = {LENGTHS_US[DeviceKind.CPU][0]}")
+        ratios = []
+        for turn in range(CONTROL_TURNS):
+            times_us = {}
+            for timer in timers[:: -1 if turn % 2 else 1]:
+                number = timer.submit("control", SUBMISSION + f"# {turn}".encode(), mode="benchmark")
+                times_us[timer] = timer.result(number)["reference_time_us"]
+            ratios.append(times_us[timers[0]] / times_us[timers[1]])
+    return median(ratios) - 1
 
 
 def slug_for(case: Expectation, device: DeviceKind) -> str:
@@ -135,7 +152,9 @@ def main(kind: str, count: int) -> bool:
         settings["KERNELJUDGE_CACHE"] = folder / "cache"
         with Server(folder / "data", "--device", kind, settings=settings) as server:
             contestants = [server.user(f"contestant{number}") for number in range(CONTESTANTS)]
-            add_problems(server.user("organizer", "organizer"), folder)
+            organizer, groupnorm = server.user("organizer", "organizer"), (CASES / "groupnorm_torch.py").read_bytes()
+            for slug, (batch, seconds) in PROBLEMS.items():
+                add_problem(organizer, slug, groupnorm, f"batch = {batch}", seconds)
             controls = [wait_for(lambda: control_us(server), "the first self-test")]
             outcomes: Counter[str] = Counter()
             cases, held = mixed(device.kind), []
@@ -145,6 +164,8 @@ def main(kind: str, count: int) -> bool:
                 held.append(holdings(server, temporary, device))
                 controls.append(control_us(server))
                 print(done, *astuple(held[-1]), f"{controls[-1]:.1f}", flush=True)
+            # A second worker would set a GPU's first one aside.
+            aged = None if device.uuid else control_beside_a_new_worker(server, folder / "new")
     # The first waves fill the caches.
     leaks = least(held[-2:]).leaks_since(least(held[WAVES // 2 - 2 : WAVES // 2 + 1]))
     third = len(controls) // 3 + 1
@@ -154,7 +175,9 @@ def main(kind: str, count: int) -> bool:
     print(
         f"control kernel: {drift:+.2%} from the first third to the last, {min(controls):.1f} to {max(controls):.1f} µs"
     )
-    return not leaks and not outcomes["unexpected"] and abs(drift) < 0.01
+    if aged is not None:
+        print(f"control kernel: {aged:+.2%} beside a new worker, at the median of {CONTROL_TURNS} turns")
+    return not leaks and not outcomes["unexpected"] and abs(drift if aged is None else aged) < 0.01
 
 
 if __name__ == "__main__":
