@@ -1,5 +1,6 @@
 """How tensors are laid out, so that they can cross as raw bytes."""
 
+import dataclasses
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -84,8 +85,19 @@ def output_tensors(value: object) -> list[torch.Tensor]:
     return list(_leaves(value))
 
 
+def odd_kind(tensor: torch.Tensor) -> str | None:
+    """What a tensor is, if its bytes alone do not give its values."""
+    kinds = {"nested tensor": tensor.is_nested, "quantized tensor": tensor.is_quantized, "meta tensor": tensor.is_meta}
+    return next((kind for kind, is_one in kinds.items() if is_one), None)
+
+
 def _leaves(value: object) -> Iterator[torch.Tensor]:
     if isinstance(value, torch.Tensor):
+        if kind := odd_kind(value):
+            raise NotATensorError(kind)
+        if value.dtype is torch.float4_e2m1fn_x2:
+            # torch has no arithmetic for it, so its bits are compared.
+            value = value.view(torch.uint8)
         yield value if value.layout == torch.strided else value.to_dense()
     elif isinstance(value, bool | int | float | complex | np.generic | np.ndarray):
         yield torch.as_tensor(value)
@@ -95,5 +107,7 @@ def _leaves(value: object) -> Iterator[torch.Tensor]:
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _leaves(item)
+    elif dataclasses.is_dataclass(value):
+        yield from _leaves({field.name: getattr(value, field.name) for field in dataclasses.fields(value)})
     elif value is not None:
         raise NotATensorError(type(value).__name__)

@@ -29,6 +29,9 @@ REFERENCE_ERROR_FACTOR = 32
 OUTLIER_FACTOR = 100
 # However badly a problem is conditioned, zeros must not pass.
 WIDEST_TOLERANCE = 0.25
+# A mask's filler, such as -1e4 or -1e9, is no less than the first, and the second times all other values.
+SMALLEST_FILLER = 5e3
+FILLER_GAP = 32
 PLAIN_ALLCLOSE = Allclose()
 CHUNK_ELEMENTS = {"cpu": 1 << 17, "cuda": 1 << 24}
 
@@ -50,7 +53,7 @@ class Errors:
     squared_error: float = 0.0
     squared_truth: float = 0.0
     allclose: bool = True
-    # The sums leave out what is NaN or infinite.
+    # The sums leave out what is NaN, infinite or a mask's filler.
     finite: bool = True
 
     def add(self, other: "Errors") -> None:
@@ -86,20 +89,29 @@ class Bound:
         self.tolerance = TOLERANCES[self.precision]
         # Below this the type's steps stop shrinking.
         self.scale = torch.finfo(real).smallest_normal if real.is_floating_point else 1.0
+        self._filler_from = math.inf
 
     def calibrate(self, expected: Expected) -> None:
         """Only ever widens, so that a single sum that happens to be near zero does not set the scale."""
         if self.precision is Precision.EXACT or not expected.truth.numel():
             return
         count = _flat(expected.truth).numel()
-        size = sum(_finite(truth.double()).abs_().sum().item() for (truth,) in _chunks(expected.truth))
-        self.scale = max(self.scale, size / count)
+        size = sum(each.sum().item() for each in _magnitudes(expected.truth)) / count
+        filler_from = _filler_from(expected.truth)
+        if filler_from < math.inf:
+            rest = sum(each[each < filler_from].sum().item() for each in _magnitudes(expected.truth))
+            # Not under 1, since the rest may be only what rounding left of large terms.
+            size = min(size, max(rest / count, 1.0))
+        self.scale = max(self.scale, size)
+        filler_from = min(self._filler_from, filler_from)
+        # A few large values can lie that far apart by chance, which the other draws show.
+        self._filler_from = filler_from if filler_from > FILLER_GAP / 4 * self.scale else math.inf
         if expected.truth is expected.reference:
             return
         outlier = OUTLIER_FACTOR * TOLERANCES[self.precision]
         error = 0.0
         for reference, truth in _chunks(expected.reference, expected.truth):
-            truth = truth.double()
+            truth = self._without_filler(truth.double())
             relative = _finite((reference.double() - truth).abs_() / truth.abs().clamp_min_(self.scale))
             error += relative.clamp_max_(outlier).sum().item()
         self.tolerance = max(self.tolerance, min(REFERENCE_ERROR_FACTOR * error / count, WIDEST_TOLERANCE))
@@ -118,7 +130,7 @@ class Bound:
         return wrong.view(*got.shape, 2).any(-1) if got.is_complex() else wrong.view(got.shape)
 
     def _compare_chunk(self, got: torch.Tensor, reference: torch.Tensor, truth: torch.Tensor) -> Errors:
-        wide, wide_reference, wide_truth = got.double(), reference.double(), truth.double()
+        wide, wide_reference, wide_truth = got.double(), reference.double(), self._without_filler(truth.double())
         error, distance = (wide - wide_truth).abs_(), (wide - wide_reference).abs_()
         figures = self._figures(error, distance, wide_reference, wide_truth)
         # The usual case needs no look at single elements: all are finite, and near the truth.
@@ -131,6 +143,10 @@ class Bound:
         wrong = 0 if plainly_right and worst <= self.tolerance else int(self._wrong(got, reference, truth).sum())
         allclose = allclose_excess <= PLAIN_ALLCLOSE.atol and (plainly_right or _same_gaps(wide, wide_reference))
         return Errors(got.numel(), wrong, max_abs, sum_abs, squared_error, squared_truth, allclose, finite)
+
+    def _without_filler(self, truth: torch.Tensor) -> torch.Tensor:
+        """Like an infinity, it must be right and says nothing of the accuracy."""
+        return truth if self._filler_from == math.inf else truth.where(truth.abs() < self._filler_from, math.inf)
 
     def _figures(
         self, error: torch.Tensor, distance: torch.Tensor, reference: torch.Tensor, truth: torch.Tensor
@@ -154,9 +170,26 @@ class Bound:
         got, reference, truth = got.double(), reference.double(), truth.double()
         if self.allclose:
             return ~torch.isclose(got, reference, self.allclose.rtol, self.allclose.atol, equal_nan=True)
-        allowed = _finite(truth).abs_().clamp_min_(self.scale).mul_(self.tolerance)
-        near = ((got - truth).abs_() <= allowed) | ((got - reference).abs_() <= allowed)
+        near = self._near(got, truth) | self._near(got, reference)
         return ~(near | (got == reference) | (got == rounded_truth) | (got.isnan() & reference.isnan()))
+
+    def _near(self, got: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+        return (got - right).abs_() <= _finite(right).abs_().clamp_min_(self.scale).mul_(self.tolerance)
+
+
+def _filler_from(truth: torch.Tensor) -> float:
+    """The least magnitude of a mask's filler, which would else set the scale for the values that matter."""
+    largest = max(each.max().item() for each in _magnitudes(truth))
+    if largest < SMALLEST_FILLER:
+        return math.inf
+    # Two masks may have been added up.
+    start = largest / 4
+    rest = max(each.where(each < start, 0).max().item() for each in _magnitudes(truth))
+    return start if 0 < rest < largest / FILLER_GAP else math.inf
+
+
+def _magnitudes(tensor: torch.Tensor) -> Iterator[torch.Tensor]:
+    return (_finite(chunk.double()).abs_() for (chunk,) in _chunks(tensor))
 
 
 def _same_gaps(got: torch.Tensor, reference: torch.Tensor) -> bool:

@@ -105,4 +105,4 @@ class Stint:
 
 
 def _identical(got: torch.Tensor, expected: Expected) -> bool:
-    return got.element_size() > 1 and torch.equal(got, expected.reference)
+    return got.element_size() > 1 and not got.is_complex() and torch.equal(got, expected.reference)

@@ -17,7 +17,7 @@ from kerneljudge.judge.device import Device, DeviceKind
 from kerneljudge.judge.match.arguments import Arguments
 from kerneljudge.judge.match.models import build_model, named_weights, seed_everything
 from kerneljudge.judge.match.protocol import MAX_OUTPUTS, Weight
-from kerneljudge.judge.match.tensors import densify, describe, output_tensors, packed_bytes
+from kerneljudge.judge.match.tensors import NotATensorError, densify, describe, output_tensors, packed_bytes
 from kerneljudge.judge.problem.model import Allclose, Case, Precision
 from kerneljudge.judge.referee.check import Bound, Errors, Expected
 from kerneljudge.judge.referee.reference import apply_case
@@ -94,6 +94,8 @@ class Task:
         apply_case(self.module, self.case)
         with problem_code("Model"):
             model = build_model(self.module.Model, self.model_arguments, self.model_seed, self.device, self.on_device)
+            if any(map(torch.nn.parameter.is_lazy, model.parameters() if isinstance(model, torch.nn.Module) else ())):
+                raise ValueError("a lazy module has no weights yet that ModelNew could be given, so state its sizes")
             self.weights = draw_constant_weights(model, self._weight_seed)
         return model
 
@@ -202,7 +204,10 @@ class Task:
         return truths
 
     def _outputs(self, value: object) -> list[torch.Tensor]:
-        return [output.detach().to(self.device).resolve_conj() for output in output_tensors(value)]
+        try:
+            return [output.detach().to(self.device).resolve_conj() for output in output_tensors(value)]
+        except NotATensorError as error:
+            raise TypeError(f"it must return plain tensors or numbers, and returned a {error}") from None
 
     def _spare(self, arguments: Arguments) -> Arguments:
         """A reference that works in place must not change the secret input."""

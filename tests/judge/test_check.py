@@ -72,6 +72,34 @@ def test_a_noisy_reference_widens_the_bound_but_never_for_zeros():
     assert not bound.passes(torch.zeros(2000), hopeless)
 
 
+@pytest.mark.parametrize("filler", [lambda _: -1e4, lambda _: -1e9, lambda dtype: torch.finfo(dtype).min])
+@pytest.mark.parametrize("added", [False, True])
+def test_the_filler_of_a_mask_hides_no_error_in_the_rest(filler, added):
+    scores, mask = drawn(1, 1.0)[1].truth, torch.arange(2000) % 3 > 0
+
+    def masked(values):
+        return values.where(~mask, values * added + filler(values.dtype))
+
+    bound, expected = Bound(torch.float32, None, None), Expected(masked(scores.float()), masked(scores))
+    bound.calibrate(expected)
+
+    close = bound.compare(masked((scores * (1 + 1e-5)).float()), expected)
+    assert (close.wrong, close.accuracy(torch.float32)) == (0, pytest.approx(5, abs=0.01))
+    assert bound.compare(masked(scores.half().float()), expected).wrong > 100
+    assert bound.compare(scores.float(), expected).wrong == mask.sum()
+
+
+@pytest.mark.parametrize("rest", [[0.0], [0.5, 9e3]], ids=["beside zeros", "far apart by chance"])
+def test_large_values_that_are_no_filler_count_for_the_accuracy(rest):
+    bound = Bound(torch.float32, None, None)
+    for other in rest:
+        truth = torch.tensor([other, 3e4], dtype=torch.float64)
+        bound.calibrate(Expected(truth.float(), truth))
+
+    got = (truth + torch.tensor([0, 0.3])).float()
+    assert bound.compare(got, Expected(truth.float(), truth)).accuracy(torch.float32) == pytest.approx(5, abs=0.05)
+
+
 def test_a_problem_may_choose_plain_allclose():
     bound, expected = drawn(1, 1e-7, allclose=Allclose())
     assert bound.compare(torch.zeros(2000), expected).wrong == 0

@@ -118,6 +118,21 @@ def test_a_weak_problem_is_judged_with_a_warning(judge, old, new, warning):
     assert any(warning in note.text for note in result.notes)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (b"x * 2", b"torch.nested.as_nested_tensor([x[:3], x[3:]])", "returned a nested tensor"),
+        (b"x * 2", b"x, 'done'", "returned a str"),
+        (b"torch.randn(length)", b"torch.quantize_per_tensor(torch.randn(9), 1, 0, torch.qint8)", "quantized tensor"),
+        (b"Model(torch.nn.Module)", b"Model(torch.nn.LazyBatchNorm1d)", "a lazy module"),
+    ],
+)
+def test_a_problem_with_values_that_cannot_be_judged_is_told_why(judge, old, new, cause):
+    result = judge.judge(replace(PROBLEM, files={"double.py": REFERENCE.replace(old, new)}), submission("return x"))
+
+    assert (result.verdict, cause in result.message) == (Verdict.PROBLEM_ERROR, True), result.message
+
+
 def test_a_cancelled_job_leaves_nothing_and_the_next_one_runs(judge):
     judge.judge(PROBLEM, submission("return x + x"), mode="test")
     before = {child.pid for child in psutil.Process().children(recursive=True)}
