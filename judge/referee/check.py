@@ -164,6 +164,8 @@ class Bound:
 
     def _wrong(self, got: torch.Tensor, reference: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
         if not got.is_floating_point():
+            if self.allclose and self.allclose.atol >= 1:
+                return (got.double() - reference.double()).abs_() > self.allclose.atol
             # Not through float64, which cannot tell large integers apart.
             return (got != reference) & (got != truth.to(got.dtype))
         rounded_truth = truth.to(got.dtype).double()

@@ -50,6 +50,7 @@ class Task:
         self.module = module
         self.case = case
         self.device = device.kind
+        self.precision = precision
         self.model_seed = secrets.randbits(63)
         self._weight_seed = secrets.randbits(63)
         self._inputs_on_device = device.kind is DeviceKind.CUDA

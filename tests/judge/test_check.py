@@ -106,6 +106,13 @@ def test_a_problem_may_choose_plain_allclose():
     assert bound.compare(torch.full((2000,), 2e-5), expected).wrong == 2000
 
 
+@pytest.mark.parametrize(("allclose", "wrong"), [(Allclose(rtol=0.1, atol=0.5), 2), (Allclose(rtol=0, atol=1), 1)])
+def test_plain_allclose_lets_integers_differ_only_by_its_absolute_part(allclose, wrong):
+    right = torch.tensor([100, 100, -128], dtype=torch.int8)
+    got = torch.tensor([100, 101, 127], dtype=torch.int8)
+    assert Bound(torch.int8, None, allclose).compare(got, Expected(right, right)).wrong == wrong
+
+
 @pytest.mark.parametrize(
     ("dtype", "error", "digits"),
     [(torch.float32, 0, 7.22), (torch.float32, 1e-5, 5), (torch.float16, 0, 3.31), (torch.float64, 1e-12, 12)],

@@ -1,0 +1,105 @@
+"""Elements that rounding has put on the other side of a step, such as a threshold, a quantization or an argmax.
+
+Two right programs can differ by a whole step there. Such an element is right if the reference jumps to the same value
+once its inputs are nudged by about their own rounding.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Iterator, Sequence
+
+import torch
+
+from kerneljudge.judge.match.arguments import Arguments
+from kerneljudge.judge.problem.model import Precision
+from kerneljudge.judge.referee.check import PRECISIONS, TOLERANCES, Bound, Expected
+from kerneljudge.judge.referee.rejection import Rejection
+from kerneljudge.judge.referee.task import Draw, Task
+
+LARGEST_SHARE = 0.01
+# Of a small output. Two neighbours that change places are wrong twice.
+FEW_ELEMENTS = 4
+NUDGE_IN_TOLERANCES = 0.1
+# A nudge or its opposite crosses a step that is near enough three times in four.
+FRUITLESS_NUDGES = 24
+
+
+class _Doubt:
+    """The wrong elements of one output that no nudge has explained yet."""
+
+    def __init__(self, bound: Bound, got: torch.Tensor, expected: Expected) -> None:
+        self._bound = bound
+        self._got = got.contiguous()
+        self._expected = expected
+        self._places = bound.wrong_elements(got, expected).reshape(-1).nonzero().squeeze(1)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def is_unmoved(self, other: torch.Tensor) -> bool:
+        return bool(self) and other.shape == self._got.shape and self._bound.passes(other, self._expected)
+
+    def explain(self, nudged: torch.Tensor) -> bool:
+        if not self or nudged.shape != self._got.shape:
+            return False
+        tensors = self._got, nudged, self._expected.reference, self._expected.truth
+        got, other, reference, truth = (each.reshape(-1)[self._places] for each in tensors)
+        jumped = self._bound.wrong_elements(other, Expected(reference, truth))
+        # A nudge out of a function's domain excuses no NaN.
+        explained = jumped & ~self._bound.wrong_elements(got, Expected(other, other)) & (other == other)
+        self._places = self._places[~explained]
+        return bool(explained.any())
+
+
+def only_across_steps(task: Task, outputs: Sequence[torch.Tensor], draw: Draw) -> bool:
+    """Whether steps explain every wrong element."""
+    if task.precision is Precision.EXACT or any(bound.allclose for bound in task.bounds):
+        return False
+    triples = list(zip(task.bounds, outputs, draw.expected, strict=True))
+    for bound, got, expected in triples:
+        if bound.compare(got, expected).wrong > max(FEW_ELEMENTS, LARGEST_SHARE * got.numel()):
+            return False
+    # A reference that fails on other inputs, or has no room for them, excuses nothing.
+    with contextlib.suppress(Rejection, torch.OutOfMemoryError):
+        return _all_explained(task, draw.arguments, [_Doubt(*triple) for triple in triples])
+    return False
+
+
+def _all_explained(task: Task, arguments: Arguments, doubts: list[_Doubt]) -> bool:
+    shares = [_nudge_share(tensor, task.precision) for tensor in arguments.tensors]
+    if not any(shares) or any(map(_Doubt.is_unmoved, doubts, task.run_reference(_in_same_order(arguments, shares)))):
+        return False
+    fruitless, nudges = 0, _nudges(arguments, shares)
+    while any(doubts) and fruitless < FRUITLESS_NUDGES:
+        fruitless = 0 if sum(map(_Doubt.explain, doubts, task.run_reference(next(nudges)))) else fruitless + 1
+    return not any(doubts)
+
+
+def _nudge_share(tensor: torch.Tensor, precision: Precision | None) -> float:
+    """Whole numbers are labels, counts or masks, which nothing has rounded."""
+    if tensor.dtype not in PRECISIONS or torch.equal(tensor, tensor.round()):
+        return 0.0
+    return max(NUDGE_IN_TOLERANCES * TOLERANCES[precision or PRECISIONS[tensor.dtype]], torch.finfo(tensor.dtype).eps)
+
+
+def _nudges(arguments: Arguments, shares: list[float]) -> Iterator[Arguments]:
+    generator = torch.Generator(arguments.tensors[0].device)
+
+    def nudged(tensor: torch.Tensor, share: float) -> torch.Tensor:
+        noise = torch.empty_like(tensor).normal_(generator=generator)
+        # Inside the range that was drawn, since a failed assertion on a GPU would end the referee.
+        return noise.mul_(tensor).mul_(share).add_(tensor).clamp_(*tensor.aminmax())
+
+    for seed in itertools.count():
+        for sign in (1, -1):
+            generator.manual_seed(seed)
+            pairs = zip(arguments.tensors, shares, strict=True)
+            yield Arguments(arguments.skeleton, [nudged(each, sign * by) if by else each for each, by in pairs])
+
+
+def _in_same_order(arguments: Arguments, shares: list[float]) -> Arguments:
+    """Other values that compare as these do. A sort or an argmax of them rounds nothing, and gives the same indices."""
+    pairs = list(zip(arguments.tensors, shares, strict=True))
+    middle = next(each for each, share in pairs if share).abs().mean().item()
+    halved = [each.where(each.abs() >= middle, each / 2) if share else each for each, share in pairs]
+    return Arguments(arguments.skeleton, halved)

@@ -1,0 +1,54 @@
+"""Rounding may put an element on either side of a step. Nothing else may hide behind that."""
+
+import pytest
+
+from kerneljudge.judge import Problem, Submission, Verdict
+from kerneljudge.judge.problem.model import Precision
+
+REFERENCE = """
+import torch
+class Model(torch.nn.Module):
+    def forward(self, x): return {forward}
+def get_inputs(): return [{inputs}]
+def get_init_inputs(): return []
+"""
+NORMAL = "torch.randn(512, 512)"
+QUANTIZED = "(x / 0.0013).round().int()"
+# A few roundings away from the reference and from the truth, so that some tens of elements differ in each call.
+QUANTIZED_OTHERWISE = "(x * 769.231).round().int()"
+SORTED_BY_FEWER_BITS = "(x.view(torch.int32) & -2).view(torch.float32).flatten().argsort(stable=True)"
+
+
+def judged(judge, forward, answer, inputs=NORMAL, precision=None):
+    files = {"steps.py": REFERENCE.format(forward=forward, inputs=inputs).encode()}
+    problem = Problem(slug="steps", title="Steps", files=files, reference="steps.py", precision=precision)
+    source = f"import torch\nclass ModelNew(Model):\n    def forward(self, x): return {answer}\n"
+    return judge.judge(problem, Submission("s.py", source.encode()), mode="test")
+
+
+def test_another_rounding_is_right_and_shows_in_the_error(judge):
+    result = judged(judge, QUANTIZED, QUANTIZED_OTHERWISE)
+
+    assert (result.verdict, result.max_abs_error) == (Verdict.ACCEPTED, 1), result.message
+    assert result.accuracy < 7
+
+
+def test_an_exact_problem_has_no_other_rounding(judge):
+    assert judged(judge, QUANTIZED, QUANTIZED_OTHERWISE, precision=Precision.EXACT).verdict is Verdict.WRONG_ANSWER
+
+
+@pytest.mark.parametrize(
+    ("forward", "answer", "inputs"),
+    [
+        (QUANTIZED, f"{QUANTIZED_OTHERWISE} + (x == x.max()).int() * 2", NORMAL),
+        ("(x * 9).round().int()", "(x * 9).half().round().int()", NORMAL),
+        ("x.flatten().argsort(stable=True)", SORTED_BY_FEWER_BITS, "torch.randn(128, 256)"),
+        ("(x * 3).argmax(1)", "511 - x.flip(1).argmax(1)", "torch.randint(50_000, (2048, 512)).float()"),
+        ("torch.nn.functional.binary_cross_entropy(x, x.flip(0))", "x.mean()", "torch.rand(1 << 20)"),
+    ],
+    ids=["one element far from a step", "lower precision", "a sort", "ties of whole numbers", "a bounded domain"],
+)
+def test_what_rounding_cannot_explain_is_wrong(judge, forward, answer, inputs):
+    result = judged(judge, forward, answer, inputs)
+
+    assert result.verdict is Verdict.WRONG_ANSWER, result.message
