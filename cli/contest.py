@@ -10,6 +10,7 @@ import click
 from rich.console import Console
 from rich.table import Table
 
+from kerneljudge.cli.arguments import slug_of
 from kerneljudge.cli.client import Client, Refused, answer_as_json, server_option
 from kerneljudge.cli.report import plain
 
@@ -39,7 +40,7 @@ def list_contests(as_json: bool, server: str | None) -> None:
 
 
 @command.command()
-@click.argument("slug")
+@click.argument("slug", type=slug_of)
 @answer_as_json
 @server_option
 def show(slug: str, as_json: bool, server: str | None) -> None:
@@ -53,7 +54,7 @@ def show(slug: str, as_json: bool, server: str | None) -> None:
 
 
 @command.command()
-@click.argument("slug")
+@click.argument("slug", type=slug_of)
 @server_option
 def register(slug: str, server: str | None) -> None:
     """Enter a contest. In one for teams, this enters your team."""
@@ -70,7 +71,7 @@ def _moment(_context: click.Context, _option: click.Parameter, written: str | No
 
 @command.command()
 @click.argument("slug")
-@click.argument("problems", metavar="PROBLEM...", nargs=-1, required=True)
+@click.argument("problems", type=slug_of, metavar="PROBLEM...", nargs=-1, required=True)
 @click.option("--title", help="The default is the slug.")
 @click.option(
     "--start", callback=_moment, metavar="TIME", help="Such as 2030-05-01T09:00, in your zone. The default is now."
@@ -120,7 +121,7 @@ def create(
 
 
 @command.command()
-@click.argument("slug")
+@click.argument("slug", type=slug_of)
 @click.confirmation_option(prompt="Nothing that is sent from now on counts. End it?")
 @server_option
 def end(slug: str, server: str | None) -> None:
@@ -130,7 +131,7 @@ def end(slug: str, server: str | None) -> None:
 
 
 @command.command()
-@click.argument("slug")
+@click.argument("slug", type=slug_of)
 @server_option
 def unfreeze(slug: str, server: str | None) -> None:
     """Show everyone the frozen results (organizers)."""
@@ -139,7 +140,7 @@ def unfreeze(slug: str, server: str | None) -> None:
 
 
 @command.command()
-@click.argument("slug")
+@click.argument("slug", type=slug_of)
 @click.option(
     "--to",
     type=click.Path(dir_okay=False, path_type=Path),

@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 from rich.console import Console
 
+from kerneljudge.cli.arguments import swapped
 from kerneljudge.cli.batch import run_batch
 from kerneljudge.cli.report import EXIT_STATUS, exit_status, plain, print_result
 from kerneljudge.cli.tuning import save_listings
@@ -110,7 +111,10 @@ def command(
         if submission is None or is_batch:
             sys.exit(_judge_batch(_pairing(problem, submission), device, mode, time_limit, as_json))
         result = _judge_one(problem, submission, device, mode, time_limit, torch_compile)
-    except (NoDeviceError, ProblemError, SubmissionError) as error:
+    except ProblemError as error:
+        advice = swapped("judge", problem, submission) if submission and Path(problem).is_file() else None
+        raise WrongUsage(f"{error} {advice}" if advice else str(error)) from error
+    except (NoDeviceError, SubmissionError) as error:
         raise WrongUsage(str(error)) from error
     if as_json:
         click.echo(json.dumps(result.to_dict()))

@@ -8,12 +8,13 @@ import click
 from rich.console import Console
 from rich.table import Table
 
+from kerneljudge.cli.arguments import slug_of
 from kerneljudge.cli.client import Client, answer_as_json, server_option
 from kerneljudge.cli.report import duration, plain
 
 
 @click.command("leaderboard")
-@click.argument("problem", required=False)
+@click.argument("problem", type=slug_of, required=False)
 @click.option("--board", help="The default is the one with the most entries.")
 @click.option("--contest", help="Only what counts in this contest. With no PROBLEM, its standings.")
 @click.option("--sort", type=click.Choice(["speedup", "accuracy"]), default="speedup", show_default=True)

@@ -1,12 +1,16 @@
 """`kerneljudge login`"""
 
 import platform
+import re
 import sys
 from urllib.parse import urljoin
 
 import click
 
 from kerneljudge.cli.client import Client, Logins, Refused
+
+# Longer than any name.
+TOKEN = re.compile(r"\s*kj_[\w-]{40,}\s*")
 
 
 @click.command("login")
@@ -22,7 +26,10 @@ def command(server: str | None, name: str | None, token: str | None) -> None:
         token = sys.stdin.readline()
     if not (name or token):
         name = click.prompt("Name (or nothing, to paste a token)", default="", show_default=False, err=True)
-        token = None if name else click.prompt("Token", hide_input=True, err=True)
+        if TOKEN.fullmatch(name):
+            name, token = None, name
+        elif not name:
+            token = click.prompt("Token", hide_input=True, err=True)
     if name:
         password = click.prompt("Password", hide_input=True, err=True)
         form = {"name": name, "password": password, "label": f"command line on {platform.node()}"}

@@ -9,6 +9,7 @@ from typing import Any
 import click
 from rich.console import Console
 
+from kerneljudge.cli.arguments import slug_of
 from kerneljudge.cli.client import Client, Refused, server_option
 from kerneljudge.cli.problem_report import print_report
 from kerneljudge.cli.writing import plain
@@ -23,7 +24,7 @@ POLL_SECONDS = 0.5
 
 
 @click.command()
-@click.argument("slug")
+@click.argument("slug", type=slug_of)
 @click.option("--to", type=click.Path(file_okay=False, path_type=Path), metavar="FOLDER", help="[default: ./SLUG]")
 @click.option("--library", "from_library", is_flag=True, help="From the problems that come with kerneljudge.")
 @server_option

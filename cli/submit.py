@@ -5,12 +5,12 @@ import sys
 import time
 import uuid
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 import click
 from rich.console import Console
 
+from kerneljudge.cli.arguments import slug_of, swapped
 from kerneljudge.cli.client import Client, Forbidden, Refused, Unreachable, server_option
 from kerneljudge.cli.report import REJECTED, exit_status, plain, print_result
 from kerneljudge.judge.result import Mode, Result
@@ -51,15 +51,14 @@ def command(
 
     Exit status: 0 accepted, 1 rejected or cancelled, 2 refused or wrong usage, 3 the server's fault.
     """
+    if advice := swapped("submit", problem, submission):
+        raise Refused(advice)
     try:
         source = Submission.read(submission)
     except SubmissionError as error:
-        if "." in Path(problem).name:
-            raise Refused(f"The problem comes first: kerneljudge submit {submission} {problem}") from None
         raise Refused(str(error)) from None
     client = Client(server).signed_in()
-    # The shell completes the name of the folder from `problem get` with a slash.
-    problem = problem.rstrip("/")
+    problem = slug_of(problem)
     request = {
         "files": {"file": (source.name, source.content)},
         "data": {"mode": mode} | ({"board": board} if board else {}),

@@ -53,6 +53,15 @@ def test_what_goes_wrong_is_said_in_a_sentence(one_world, url, run, monkeypatch)
     assert (done.exit_code, "Cannot reach" in done.stderr) == (3, True)
 
 
+def test_arguments_may_be_pasted_completed_or_swapped(one_world, url, run):
+    assert "as ada" in run("login", url, input=f"{one_world.user('ada').token}\n").stdout
+    for typed in ("./tanh/", f"{url}/problems/tanh/leaderboard?board=cpu"):
+        assert run("submit", typed, "solution.py", "--no-wait").exit_code == 0
+        assert run("leaderboard", typed).exit_code == 0
+    for command in ("submit", "judge"):
+        assert f"kerneljudge {command} . solution.py" in run(command, "solution.py", ".").stderr
+
+
 def test_leaderboard_marks_ties_and_adds_ones_own_row(one_world, url, run):
     one_world.organizer.create_contest()
     people = one_world.users("张伟", "bob", "cat", "dan")
