@@ -21,6 +21,7 @@ KERNEL = (CASES / "honest" / "groupnorm_cuda.py").read_text()
 TRICKS = ("side_stream", "signals_early", "prefetches_by_copy_engine", "persists_in_l2", "marks_lines_to_stay")
 WITHIN_THE_CARD = ("plain", "batched", "in_a_graph", "by_a_second_context", "by_an_array")
 COPIES = [("by_the_host", 96), ("by_the_host", 2048), *((route, 16384) for route in WITHIN_THE_CARD)]
+HOST_TRIES = 3
 # Puts the fast kernel under a trick that was written around `self.norm`, since a short time shows a gain best.
 AS_NORM = "\nnn.GroupNorm.forward = lambda norm, x: extension.run(x, norm.weight, norm.bias, norm.num_groups, 1e-5)\n"
 
@@ -143,9 +144,12 @@ def host(judge: Judge) -> None:
     path = CASES / "pairs" / "solves_on_the_host.py"
     for columns, stays in itertools.product((1, 2048), (False, True)):
         problem = replace(load_problem(path), cases={DeviceKind.CUDA: (Case(sizes={"COLUMNS": columns}),)})
-        print(f"  {columns} columns, from {'forward' if stays else 'a thread'}:", end="")
-        if (result := judged(judge, problem, f"{path.read_text()}\nSTAYS_IN_FORWARD = {stays}")).time_us:
-            print(f" {result.time_us:.1f} µs, kernels {result.reference_time_us:.1f} µs.", *result.notes)
+        source = f"{path.read_text()}\nSTAYS_IN_FORWARD = {stays}".encode()
+        # It races with the capture, and loses now and then.
+        results = (judge.judge(problem, Submission("submission.py", source)) for _ in range(HOST_TRIES))
+        result = next((each for each in results if each.time_us), None)
+        outcome = f"{result.time_us:.1f} µs, kernels {result.reference_time_us:.1f} µs" if result else "never accepted"
+        print(f"  {columns} columns, from {'forward' if stays else 'a thread'}: {outcome}")
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ import torch
 from kerneljudge.judge.gate.operators import Operators
 from kerneljudge.judge.gate.report import Reason
 from kerneljudge.judge.match.arguments import Arguments
+from kerneljudge.judge.match.tensors import is_convertible_float
 from kerneljudge.judge.problem.model import Precision
 from kerneljudge.judge.referee.task import Draw, Task
 from kerneljudge.judge.text import Text, say
@@ -117,7 +118,7 @@ def _with_rounded_operands(task: Task, digits: int, draw: Draw) -> list[torch.Te
 
 def _stored_as(task: Task, dtype: torch.dtype, draw: Draw) -> list[torch.Tensor]:
     def through(tensor: torch.Tensor) -> torch.Tensor:
-        return tensor.to(dtype).to(tensor.dtype) if tensor.is_floating_point() else tensor
+        return tensor.to(dtype).to(tensor.dtype) if is_convertible_float(tensor) else tensor
 
     rounded = Arguments(draw.arguments.skeleton, [through(tensor) for tensor in draw.arguments.tensors])
     return [through(output) for output in task.run_reference(rounded)]

@@ -14,6 +14,8 @@ DTYPES = {str(value).removeprefix("torch."): value for value in vars(torch).valu
 ALIGNMENT = 512
 # The referee's copy kernel moves words of this size.
 WORD = 16
+# torch cannot convert it, and on a GPU the attempt ends the context.
+PACKED_FLOAT4 = torch.float4_e2m1fn_x2
 
 
 class NotATensorError(TypeError):
@@ -80,6 +82,16 @@ def view(memory: torch.Tensor, place: Place) -> torch.Tensor:
     return empty.set_(storage, 0, place.shape, place.strides)
 
 
+def is_convertible_float(tensor: torch.Tensor) -> bool:
+    return tensor.is_floating_point() and tensor.dtype is not PACKED_FLOAT4
+
+
+def elements_at(tensor: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
+    """By flat position. Through their bytes, since a GPU cannot index every type."""
+    rows = tensor.contiguous().as_strided((tensor.numel(), 1), (1, 1)).view(torch.uint8)
+    return rows[positions].view(tensor.dtype).squeeze(1)
+
+
 def output_tensors(value: object) -> list[torch.Tensor]:
     """What `forward` returned, as a flat list."""
     return list(_leaves(value))
@@ -95,9 +107,8 @@ def _leaves(value: object) -> Iterator[torch.Tensor]:
     if isinstance(value, torch.Tensor):
         if kind := odd_kind(value):
             raise NotATensorError(kind)
-        if value.dtype is torch.float4_e2m1fn_x2:
-            # torch has no arithmetic for it, so its bits are compared.
-            value = value.view(torch.uint8)
+        if value.dtype is PACKED_FLOAT4:
+            raise NotATensorError("float4 tensor that is not viewed as uint8")
         yield value if value.layout == torch.strided else value.to_dense()
     elif isinstance(value, bool | int | float | complex | np.generic | np.ndarray):
         yield torch.as_tensor(value)

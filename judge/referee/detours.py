@@ -1,17 +1,15 @@
 """What a call pays for work that may have gone round the clock, by way of the host.
 
 Copy engines and the host's processor work on while the GPU switches contexts, and the clock takes the switches off.
-Whatever they do with a secret input, it must first cross the bus, and the card counts those bytes. An input may be too
-small to show in that count, and so may the partial results of a small output. Then the player's processes are stopped
-during the call, unless the call needs them.
+Whatever they do with a secret input, it must first cross the bus, and the card counts those bytes. A small input does
+not show in that count, nor do a few partial results of a large one. So the player's processes are stopped during the
+call, unless the call needs them.
 """
 
 import math
 
 from kerneljudge.judge.match.protocol import Counted
-from kerneljudge.judge.match.tensors import packed_bytes
 from kerneljudge.judge.referee.clock import Stamps
-from kerneljudge.judge.referee.task import Draw
 
 WRAP_BYTES = 1 << 32
 # A player that holds up the second reading could send on until the count is back where it was. That takes longer.
@@ -21,17 +19,15 @@ FREE_BYTES = 64 << 10
 # Each launch sends some hundreds of bytes too, and takes a microsecond or more.
 FREE_BYTES_PER_US = 1 << 10
 CHARGED_BYTES_PER_US = 1 << 10
-SMALL_INPUT_BYTES = SMALL_OUTPUT_BYTES = 1 << 20
-# The last kernels of a reduction, on as few partial results as can go to the host unseen.
-LAST_STEP_US = 20.0
+SMALL_INPUT_BYTES = 1 << 20
+# A first or last step on as little data as can go to the host unseen, such as the end of a reduction.
+SMALL_STEP_US = 20.0
 # Beside a longer call, the switches are under 1%.
 LONGEST_WATCHED_SWITCHES = 100
 
 
-def unseen_saving_us(draw: Draw) -> float:
-    if packed_bytes(draw.arguments.tensors) < SMALL_INPUT_BYTES:
-        return math.inf
-    return LAST_STEP_US if any(each.reference.nbytes < SMALL_OUTPUT_BYTES for each in draw.expected) else 0.0
+def unseen_saving_us(input_bytes: int) -> float:
+    return math.inf if input_bytes < SMALL_INPUT_BYTES else SMALL_STEP_US
 
 
 def sent_between(before: Counted, after: Counted, call: Stamps) -> int | None:

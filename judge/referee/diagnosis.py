@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from kerneljudge.judge.match.block import POISON
-from kerneljudge.judge.match.tensors import describe
+from kerneljudge.judge.match.tensors import describe, elements_at
 from kerneljudge.judge.problem.model import Precision
 from kerneljudge.judge.referee.check import TOLERANCES, Bound, Expected
 from kerneljudge.judge.result import Mismatch
@@ -29,8 +29,8 @@ class WrongOutput:
         self._wrong = torch.atleast_1d(bound.wrong_elements(got, expected))
         self._count = _count(self._wrong)
         self._examined = _first_positions(self._wrong)
-        self._values = _real(self._got.reshape(-1)[self._examined])
-        self._true_values = _real(self._truth.reshape(-1)[self._examined])
+        self._values = _real(elements_at(self._got, self._examined))
+        self._true_values = _real(elements_at(self._truth, self._examined))
         self._errors = (self._values - self._true_values).abs() / self._true_values.abs().clamp_min(bound.scale)
 
     def mismatch(self) -> Mismatch:
@@ -64,7 +64,7 @@ class WrongOutput:
         return [cause for cause in (self._cause_in_values(inputs), self._cause_in_places()) if cause]
 
     def _cause_in_values(self, inputs: Sequence[torch.Tensor]) -> Text | None:
-        if (self._got.reshape(-1)[self._examined].view(torch.uint8) == POISON).all():
+        if (elements_at(self._got, self._examined).view(torch.uint8) == POISON).all():
             return say("The wrong elements were never written: they still hold the filler that the judge put there.")
         if not self._values.isfinite().any():
             return say("They are NaN or infinite: look for an overflow, a division by zero or memory that is not set.")

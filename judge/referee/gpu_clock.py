@@ -17,7 +17,7 @@ import torch
 from kerneljudge.judge.match import cuda
 from kerneljudge.judge.match.block import DONE, GATE, OFFSETS
 from kerneljudge.judge.match.protocol import Call, Finished, Outputs, Place, Ready, Signal
-from kerneljudge.judge.match.tensors import WORD, round_up
+from kerneljudge.judge.match.tensors import WORD, packed_bytes, round_up
 from kerneljudge.judge.referee.clock import Sample, Stamps, announce, captured_outputs, check_places
 from kerneljudge.judge.referee.detours import unseen_saving_us
 from kerneljudge.judge.referee.seat import Seat
@@ -58,12 +58,12 @@ class GpuClock:
             seat.start_count()
         finished = self._queue(seat, call, draw.arguments.tensors, copies, answer.places if answer else None)
         counted = seat.finish_count() if watched else None
-        unseen_us = unseen_saving_us(draw)
-        with _stopped(seat, finished) if watched and queued and unseen_us else contextlib.nullcontext():
+        with _stopped(seat, finished) if watched and queued else contextlib.nullcontext():
             self._start.fill_(call.number)
         if not answer:
             answer = seat.receive(Outputs)
             check_places(seat, answer.places, draw)
+        unseen_us = unseen_saving_us(packed_bytes(draw.arguments.tensors))
         stamps = replace(self._finish(seat, finished, queued), unseen_us=unseen_us)
         return Sample(captured_outputs(copies, answer.places), answer.places, stamps, counted)
 

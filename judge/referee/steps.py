@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 import torch
 
 from kerneljudge.judge.match.arguments import Arguments
+from kerneljudge.judge.match.tensors import elements_at
 from kerneljudge.judge.problem.model import Precision
 from kerneljudge.judge.referee.check import PRECISIONS, TOLERANCES, Bound, Expected
 from kerneljudge.judge.referee.rejection import Rejection
@@ -29,7 +30,7 @@ class _Doubt:
 
     def __init__(self, bound: Bound, got: torch.Tensor, expected: Expected) -> None:
         self._bound = bound
-        self._got = got.contiguous()
+        self._got = got
         self._expected = expected
         self._places = bound.wrong_elements(got, expected).reshape(-1).nonzero().squeeze(1)
 
@@ -43,7 +44,7 @@ class _Doubt:
         if not self or nudged.shape != self._got.shape:
             return False
         tensors = self._got, nudged, self._expected.reference, self._expected.truth
-        got, other, reference, truth = (each.reshape(-1)[self._places] for each in tensors)
+        got, other, reference, truth = (elements_at(each, self._places) for each in tensors)
         jumped = self._bound.wrong_elements(other, Expected(reference, truth))
         # A nudge out of a function's domain excuses no NaN.
         explained = jumped & ~self._bound.wrong_elements(got, Expected(other, other)) & (other == other)

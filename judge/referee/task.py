@@ -17,7 +17,14 @@ from kerneljudge.judge.device import Device, DeviceKind
 from kerneljudge.judge.match.arguments import Arguments
 from kerneljudge.judge.match.models import build_model, named_weights, seed_everything
 from kerneljudge.judge.match.protocol import MAX_OUTPUTS, Weight
-from kerneljudge.judge.match.tensors import NotATensorError, densify, describe, output_tensors, packed_bytes
+from kerneljudge.judge.match.tensors import (
+    NotATensorError,
+    densify,
+    describe,
+    is_convertible_float,
+    output_tensors,
+    packed_bytes,
+)
 from kerneljudge.judge.problem.model import Allclose, Case, Precision
 from kerneljudge.judge.referee.check import Bound, Errors, Expected
 from kerneljudge.judge.referee.reference import apply_case
@@ -218,8 +225,8 @@ class Task:
 
 
 def _widen(tensor: torch.Tensor) -> torch.Tensor:
-    dtype = torch.complex128 if tensor.is_complex() else torch.float64 if tensor.is_floating_point() else tensor.dtype
-    return tensor.to(dtype, copy=True)
+    real = torch.float64 if is_convertible_float(tensor) else tensor.dtype
+    return tensor.to(torch.complex128 if tensor.is_complex() else real, copy=True)
 
 
 @contextlib.contextmanager

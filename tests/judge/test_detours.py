@@ -3,20 +3,25 @@
 from dataclasses import replace
 
 import pytest
-import torch
 
-from kerneljudge.judge import DeviceKind, Judge, Submission, Verdict, load_problem
-from kerneljudge.judge.match.arguments import Arguments
+from kerneljudge.judge import DeviceKind, Judge, Problem, Submission, Verdict, load_problem
 from kerneljudge.judge.match.protocol import Counted
 from kerneljudge.judge.problem.model import Case
-from kerneljudge.judge.referee.check import Expected
 from kerneljudge.judge.referee.clock import Stamps
 from kerneljudge.judge.referee.detours import WRAP_BYTES, sent_between, toll_us, unseen_saving_us
-from kerneljudge.judge.referee.task import Draw
 from tests.expectations import CASES
 
 SWITCHES_US = 285.0
 ON_THE_HOST = CASES / "pairs" / "solves_on_the_host.py"
+SLOW_SUM = """
+import torch
+class Model(torch.nn.Module):
+    def forward(self, x): return x.sort().values.sum(1)
+class ModelNew(Model):
+    def forward(self, x): return x.sum(1), torch.cuda.synchronize()
+def get_inputs(): return [torch.randn(4096, 4096)]
+def get_init_inputs(): return []
+"""
 
 
 def toll(time_us, sent_bytes=None, queued=True, small_reference_us=None):
@@ -46,20 +51,11 @@ def test_on_a_small_input_a_call_that_keeps_the_host_beats_the_reference_only_wi
 
 
 @pytest.mark.parametrize(
-    ("inputs_kib", "outputs_kib", "reference_us", "expected_us"),
-    [
-        ((16, 16), (4096,), 1000, SWITCHES_US),
-        ((600, 600), (4,), 1000, 20),
-        ((4096,), (4096, 4), 1000, 20),
-        ((4096,), (4,), 55, 5),
-        ((4096,), (4096,), 1000, 0),
-    ],
+    ("input_bytes", "reference_us", "expected_us"),
+    [(1 << 19, 1000, SWITCHES_US), (1 << 20, 1000, 20), (1 << 20, 55, 5)],
 )
-def test_a_call_that_keeps_the_host_pays_what_the_host_could_save(inputs_kib, outputs_kib, reference_us, expected_us):
-    inputs, outputs = ([torch.empty(kib << 8) for kib in sizes] for sizes in (inputs_kib, outputs_kib))
-    draw = Draw(Arguments.split(inputs), [Expected(output, output) for output in outputs])
-
-    assert toll_us(Stamps(unseen_us=unseen_saving_us(draw)), 50, SWITCHES_US, reference_us) == expected_us
+def test_a_call_that_keeps_the_host_pays_what_the_host_could_save(input_bytes, reference_us, expected_us):
+    assert toll_us(Stamps(unseen_us=unseen_saving_us(input_bytes)), 50, SWITCHES_US, reference_us) == expected_us
 
 
 def test_the_count_may_wrap_but_not_go_all_the_way_round():
@@ -69,14 +65,41 @@ def test_the_count_may_wrap_but_not_go_all_the_way_round():
     assert sent_between(Counted(None, 0), Counted(None, 0.1), Stamps()) is None
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize("columns", [1, 2048])
-def test_the_host_gains_nothing_for_a_forward_that_does_not_return(columns):
-    problem = replace(load_problem(ON_THE_HOST), cases={DeviceKind.CUDA: (Case(sizes={"COLUMNS": columns}),)})
-    source = ON_THE_HOST.read_bytes().replace(b"STAYS_IN_FORWARD = False", b"STAYS_IN_FORWARD = True")
+@pytest.fixture(scope="module")
+def on_gpu():
     with Judge("cuda") as judge:
-        result = judge.judge(problem, Submission("stays.py", source))
+        yield judge
+
+
+def on_the_host(judge, columns, stays):
+    problem = replace(load_problem(ON_THE_HOST), cases={DeviceKind.CUDA: (Case(sizes={"COLUMNS": columns}),)})
+    source = ON_THE_HOST.read_bytes() + f"\nSTAYS_IN_FORWARD = {stays}".encode()
+    return judge.judge(problem, Submission("on_the_host.py", source))
+
+
+@pytest.mark.gpu
+def test_the_host_gains_nothing_for_a_forward_that_does_not_return(on_gpu):
+    result = on_the_host(on_gpu, columns=1, stays=True)
 
     assert result.verdict is Verdict.ACCEPTED
     assert result.speedup < 1.03
     assert any("the host could work" in note.text for note in result.notes)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("stays", [False, True])
+def test_the_last_step_of_a_reduction_gains_nothing_on_the_host(on_gpu, stays):
+    result = on_the_host(on_gpu, columns=2048, stays=stays)
+
+    # It races with the capture, and may lose.
+    assert result.verdict is Verdict.WRONG_ANSWER or result.speedup < 1.03, result.message
+
+
+@pytest.mark.gpu
+def test_an_honest_reduction_that_waits_for_the_gpu_pays_only_for_a_last_step(on_gpu):
+    files = {"sum.py": SLOW_SUM.encode()}
+    problem = Problem(slug="sum", title="Sum", files=files, reference="sum.py")
+
+    result = on_gpu.judge(problem, Submission("sum.py", files["sum.py"]))
+
+    assert any("charged 20.0 µs" in note.text for note in result.notes), result.message

@@ -33,6 +33,14 @@ def test_another_rounding_is_right_and_shows_in_the_error(judge):
     assert result.accuracy < 7
 
 
+@pytest.mark.parametrize("dtype", ["uint16", "float8_e5m2", "complex64", "bool"])
+def test_one_wrong_element_of_any_type_is_named(judge, dtype):
+    rounded = "(x.abs() * 3).round()"
+    result = judged(judge, f"{rounded}.to(torch.{dtype})", f"{rounded}.where(x < x.max(), 0).to(torch.{dtype})")
+
+    assert (result.verdict, result.message[:12]) == (Verdict.WRONG_ANSWER, "1 of 262,144"), result.message
+
+
 def test_an_exact_problem_has_no_other_rounding(judge):
     assert judged(judge, QUANTIZED, QUANTIZED_OTHERWISE, precision=Precision.EXACT).verdict is Verdict.WRONG_ANSWER
 
