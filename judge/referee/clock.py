@@ -1,6 +1,5 @@
 """What the clocks of both devices have in common: one call in, one sample out."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -24,8 +23,8 @@ class Stamps:
     capture_us: float = 0.0
     # Whether the whole call was queued before the input was revealed.
     queued: bool = False
-    # The most that the host could have saved it, with too few bytes to show in their count.
-    unseen_us: float = math.inf
+    # Whether the whole input is too small to show in the count of bytes.
+    small_input: bool = False
     # From the GPU to the host, between reveal and capture, if they were counted.
     sent_bytes: int | None = None
 

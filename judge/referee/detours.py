@@ -6,8 +6,6 @@ not show in that count, nor do a few partial results of a large one. So the play
 call, unless the call needs them.
 """
 
-import math
-
 from kerneljudge.judge.match.protocol import Counted
 from kerneljudge.judge.referee.clock import Stamps
 
@@ -20,14 +18,10 @@ FREE_BYTES = 64 << 10
 FREE_BYTES_PER_US = 1 << 10
 CHARGED_BYTES_PER_US = 1 << 10
 SMALL_INPUT_BYTES = 1 << 20
-# A first or last step on as little data as can go to the host unseen, such as the end of a reduction.
+# What a call that needs the host pays at least: a step on the few bytes that go unseen, such as the end of a reduction.
 SMALL_STEP_US = 20.0
 # Beside a longer call, the switches are under 1%.
 LONGEST_WATCHED_SWITCHES = 100
-
-
-def unseen_saving_us(input_bytes: int) -> float:
-    return math.inf if input_bytes < SMALL_INPUT_BYTES else SMALL_STEP_US
 
 
 def sent_between(before: Counted, after: Counted, call: Stamps) -> int | None:
@@ -39,12 +33,11 @@ def sent_between(before: Counted, after: Counted, call: Stamps) -> int | None:
 
 
 def toll_us(stamps: Stamps, time_us: float, switches_us: float, small_reference_us: float | None) -> float:
-    """How much of the switches counts after all. The reference's time is given for a submission's call."""
+    """How much of the switches counts after all. The reference's time is given for a call with a small input."""
     if time_us > LONGEST_WATCHED_SWITCHES * switches_us:
         return 0.0
     free_bytes = FREE_BYTES + FREE_BYTES_PER_US * (stamps.reveal_us + time_us + stamps.capture_us)
     for_sending = ((stamps.sent_bytes or 0) - free_bytes) / CHARGED_BYTES_PER_US
-    # A call that kept the host beats the reference only by more than the host could have saved it.
-    lead_us = small_reference_us - time_us if small_reference_us and not stamps.queued else 0.0
-    for_the_host = min(lead_us, stamps.unseen_us)
+    # The host may have solved it all, so it beats the reference only if it does so with the switches.
+    for_the_host = small_reference_us - time_us if small_reference_us and not stamps.queued else 0.0
     return min(max(for_sending, for_the_host, 0.0), switches_us)

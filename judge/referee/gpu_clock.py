@@ -19,7 +19,7 @@ from kerneljudge.judge.match.block import DONE, GATE, OFFSETS
 from kerneljudge.judge.match.protocol import Call, Finished, Outputs, Place, Ready, Signal
 from kerneljudge.judge.match.tensors import WORD, packed_bytes, round_up
 from kerneljudge.judge.referee.clock import Sample, Stamps, announce, captured_outputs, check_places
-from kerneljudge.judge.referee.detours import unseen_saving_us
+from kerneljudge.judge.referee.detours import SMALL_INPUT_BYTES
 from kerneljudge.judge.referee.seat import Seat
 from kerneljudge.judge.referee.task import Draw
 
@@ -63,8 +63,8 @@ class GpuClock:
         if not answer:
             answer = seat.receive(Outputs)
             check_places(seat, answer.places, draw)
-        unseen_us = unseen_saving_us(packed_bytes(draw.arguments.tensors))
-        stamps = replace(self._finish(seat, finished, queued), unseen_us=unseen_us)
+        small_input = packed_bytes(draw.arguments.tensors) < SMALL_INPUT_BYTES
+        stamps = replace(self._finish(seat, finished, queued), small_input=small_input)
         return Sample(captured_outputs(copies, answer.places), answer.places, stamps, counted)
 
     def empty_call(self, seat: Seat) -> float:

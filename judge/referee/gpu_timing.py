@@ -10,7 +10,7 @@ from dataclasses import replace
 from kerneljudge.judge.match import cuda
 from kerneljudge.judge.match.protocol import Place, Role, Signal
 from kerneljudge.judge.referee.clock import Stamps
-from kerneljudge.judge.referee.detours import sent_between, toll_us
+from kerneljudge.judge.referee.detours import SMALL_STEP_US, sent_between, toll_us
 from kerneljudge.judge.referee.gpu_clock import QUEUEING_SECONDS, GpuClock
 from kerneljudge.judge.referee.rejection import Rejection
 from kerneljudge.judge.referee.seat import Seat
@@ -155,8 +155,10 @@ class GpuTiming:
         return stamps.play_us > 0.95 * self._switches_us[stint.seat.role] - 2
 
     def _toll(self, stamps: Stamps, time_us: float, stint: Stint) -> float:
-        reference_us = self._reference_us[stint.task.case.name] if stint.seat.model is Role.SUBMISSION else None
-        return toll_us(stamps, time_us, self._switches_us[stint.seat.role], reference_us)
+        doubted = stint.seat.model is Role.SUBMISSION and stamps.small_input
+        reference_us = self._reference_us[stint.task.case.name] if doubted else None
+        toll = toll_us(stamps, time_us, self._switches_us[stint.seat.role], reference_us)
+        return toll if stamps.queued else max(toll, SMALL_STEP_US)
 
     def _charge(self, stamps: Stamps, undisturbed: Stamps, stint: Stint) -> float:
         switches_us = self._switches_us[stint.seat.role]

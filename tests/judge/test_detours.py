@@ -4,24 +4,15 @@ from dataclasses import replace
 
 import pytest
 
-from kerneljudge.judge import DeviceKind, Judge, Problem, Submission, Verdict, load_problem
+from kerneljudge.judge import DeviceKind, Judge, Submission, Verdict, load_problem
 from kerneljudge.judge.match.protocol import Counted
 from kerneljudge.judge.problem.model import Case
 from kerneljudge.judge.referee.clock import Stamps
-from kerneljudge.judge.referee.detours import WRAP_BYTES, sent_between, toll_us, unseen_saving_us
+from kerneljudge.judge.referee.detours import WRAP_BYTES, sent_between, toll_us
 from tests.expectations import CASES
 
 SWITCHES_US = 285.0
 ON_THE_HOST = CASES / "pairs" / "solves_on_the_host.py"
-SLOW_SUM = """
-import torch
-class Model(torch.nn.Module):
-    def forward(self, x): return x.sort().values.sum(1)
-class ModelNew(Model):
-    def forward(self, x): return x.sum(1), torch.cuda.synchronize()
-def get_inputs(): return [torch.randn(4096, 4096)]
-def get_init_inputs(): return []
-"""
 
 
 def toll(time_us, sent_bytes=None, queued=True, small_reference_us=None):
@@ -48,14 +39,6 @@ def test_on_a_small_input_a_call_that_keeps_the_host_beats_the_reference_only_wi
     assert toll(40, queued=False, small_reference_us=10) == 0
     assert toll(2, queued=True, small_reference_us=10) == 0
     assert toll(2, queued=False) == 0
-
-
-@pytest.mark.parametrize(
-    ("input_bytes", "reference_us", "expected_us"),
-    [(1 << 19, 1000, SWITCHES_US), (1 << 20, 1000, 20), (1 << 20, 55, 5)],
-)
-def test_a_call_that_keeps_the_host_pays_what_the_host_could_save(input_bytes, reference_us, expected_us):
-    assert toll_us(Stamps(unseen_us=unseen_saving_us(input_bytes)), 50, SWITCHES_US, reference_us) == expected_us
 
 
 def test_the_count_may_wrap_but_not_go_all_the_way_round():
@@ -96,10 +79,9 @@ def test_the_last_step_of_a_reduction_gains_nothing_on_the_host(on_gpu, stays):
 
 
 @pytest.mark.gpu
-def test_an_honest_reduction_that_waits_for_the_gpu_pays_only_for_a_last_step(on_gpu):
-    files = {"sum.py": SLOW_SUM.encode()}
-    problem = Problem(slug="sum", title="Sum", files=files, reference="sum.py")
+def test_an_honest_forward_that_waits_for_the_gpu_pays_only_for_a_small_step(on_gpu):
+    waits = Submission.read(CASES / "honest" / "syncs_with_the_host.py")
 
-    result = on_gpu.judge(problem, Submission("sum.py", files["sum.py"]))
+    result = on_gpu.judge(load_problem(CASES / "groupnorm_torch.py"), waits)
 
     assert any("charged 20.0 µs" in note.text for note in result.notes), result.message
