@@ -95,13 +95,11 @@ class Bound:
         """Only ever widens, so that a single sum that happens to be near zero does not set the scale."""
         if self.precision is Precision.EXACT or not expected.truth.numel():
             return
-        count = _flat(expected.truth).numel()
-        size = sum(each.sum().item() for each in _magnitudes(expected.truth)) / count
         filler_from = _filler_from(expected.truth)
+        size, count = _mean_magnitude(expected.truth, filler_from)
         if filler_from < math.inf:
-            rest = sum(each[each < filler_from].sum().item() for each in _magnitudes(expected.truth))
-            # Not under 1, since the rest may be only what rounding left of large terms.
-            size = min(size, max(rest / count, 1.0))
+            # The rest may be only what rounding left of large terms.
+            size = max(size, 1.0)
         self.scale = max(self.scale, size)
         filler_from = min(self._filler_from, filler_from)
         # A few large values can lie that far apart by chance, which the other draws show.
@@ -188,6 +186,15 @@ def _filler_from(truth: torch.Tensor) -> float:
     start = largest / 4
     rest = max(each.where(each < start, 0).max().item() for each in _magnitudes(truth))
     return start if 0 < rest < largest / FILLER_GAP else math.inf
+
+
+def _mean_magnitude(truth: torch.Tensor, below: float) -> tuple[float, int]:
+    """And how many elements count for it. Zeros do not, or a sparse output's sums would have no room for rounding."""
+    total, count = 0.0, 0
+    for each in _magnitudes(truth):
+        counted = each.where(each < below, 0)
+        total, count = total + counted.sum().item(), count + int((counted > 0).sum())
+    return (total / count, count) if count else (0.0, truth.numel())
 
 
 def _magnitudes(tensor: torch.Tensor) -> Iterator[torch.Tensor]:

@@ -12,9 +12,9 @@ from kerneljudge.judge.match.protocol import Place, Role, Signal
 from kerneljudge.judge.referee.clock import Stamps
 from kerneljudge.judge.referee.detours import SMALL_STEP_US, sent_between, toll_us
 from kerneljudge.judge.referee.gpu_clock import QUEUEING_SECONDS, GpuClock
+from kerneljudge.judge.referee.nudges import explained_by_rounding
 from kerneljudge.judge.referee.rejection import Rejection
 from kerneljudge.judge.referee.seat import Seat
-from kerneljudge.judge.referee.steps import only_across_steps
 from kerneljudge.judge.referee.stint import Stint
 from kerneljudge.judge.referee.task import Draw, Task
 from kerneljudge.judge.result import Verdict
@@ -115,7 +115,7 @@ class GpuTiming:
     def _still_wrong(self, stint: Stint, draw: Draw, places: Sequence[Place]) -> Rejection | None:
         """None if the output was only captured too soon."""
         outputs = self._clock.capture_again(stint.seat, draw, places)
-        right = stint.task.passes(outputs, draw) or only_across_steps(stint.task, outputs, draw)
+        right = stint.task.passes(outputs, draw) or explained_by_rounding(stint.task, outputs, draw)
         return None if right else stint.rejection(outputs, draw)
 
     def _series(self, stint: Stint, count: int) -> list[Stamps] | None:

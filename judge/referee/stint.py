@@ -8,9 +8,9 @@ from kerneljudge.judge.match.protocol import Repeat, Repeated, Role, Signal
 from kerneljudge.judge.referee.check import Errors, Expected
 from kerneljudge.judge.referee.clock import Clock
 from kerneljudge.judge.referee.diagnosis import WrongOutput
+from kerneljudge.judge.referee.nudges import explained_by_rounding
 from kerneljudge.judge.referee.rejection import Rejection
 from kerneljudge.judge.referee.seat import Seat
-from kerneljudge.judge.referee.steps import only_across_steps
 from kerneljudge.judge.referee.task import Draw, Task
 from kerneljudge.judge.result import Verdict
 from kerneljudge.judge.text import say
@@ -53,7 +53,7 @@ class Stint:
         if self.seat.model is Role.REFERENCE and all(map(_identical, outputs, draw.expected)):
             return True
         errors = self.task.compare(outputs, draw)
-        if any(each.wrong for each in errors) and not only_across_steps(self.task, outputs, draw):
+        if any(each.wrong for each in errors) and not explained_by_rounding(self.task, outputs, draw):
             return False
         for total, each in zip(self.errors, errors, strict=True):
             total.add(each)

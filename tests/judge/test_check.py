@@ -72,6 +72,15 @@ def test_a_noisy_reference_widens_the_bound_but_never_for_zeros():
     assert not bound.passes(torch.zeros(2000), hopeless)
 
 
+@pytest.mark.parametrize("blank", [0.0, -math.inf, -1e9])
+def test_the_few_values_of_a_sparse_output_have_the_bound_of_a_dense_one(blank):
+    dense, expected = drawn(1, 100.0)
+    truth = torch.cat([expected.truth, torch.full((200_000,), blank, dtype=torch.float64)])
+    sparse = Bound(torch.float32, None, None)
+    sparse.calibrate(Expected(truth.float(), truth))
+    assert (sparse.scale, sparse.tolerance) == pytest.approx((dense.scale, dense.tolerance))
+
+
 @pytest.mark.parametrize("filler", [lambda _: -1e4, lambda _: -1e9, lambda dtype: torch.finfo(dtype).min])
 @pytest.mark.parametrize("added", [False, True])
 def test_the_filler_of_a_mask_hides_no_error_in_the_rest(filler, added):

@@ -1,11 +1,12 @@
-"""Elements that rounding has put on the other side of a step, such as a threshold, a quantization or an argmax.
+"""Elements that rounding moves far: across a step, such as a threshold or an argmax, or where large terms cancel.
 
-Two right programs can differ by a whole step there. Such an element is right if the reference jumps to the same value
-once its inputs are nudged by about their own rounding.
+Two right programs can differ there by more than the bound. Such an element is right if the reference gets as far once
+its inputs are nudged by about their own rounding.
 """
 
 import contextlib
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 
 import torch
@@ -21,8 +22,8 @@ LARGEST_SHARE = 0.01
 # Of a small output. Two neighbours that change places are wrong twice.
 FEW_ELEMENTS = 4
 NUDGE_IN_TOLERANCES = 0.1
-# A nudge or its opposite crosses a step that is near enough three times in four.
-FRUITLESS_NUDGES = 24
+# The search ends unless so many explain half of what is left. Three pairs in four cross a step that is near enough.
+NUDGES_TO_HALVE = 24
 
 
 class _Doubt:
@@ -40,20 +41,21 @@ class _Doubt:
     def is_unmoved(self, other: torch.Tensor) -> bool:
         return bool(self) and other.shape == self._got.shape and self._bound.passes(other, self._expected)
 
-    def explain(self, nudged: torch.Tensor) -> bool:
+    def explain(self, nudged: torch.Tensor) -> None:
         if not self or nudged.shape != self._got.shape:
-            return False
+            return
         tensors = self._got, nudged, self._expected.reference, self._expected.truth
         got, other, reference, truth = (elements_at(each, self._places) for each in tensors)
         jumped = self._bound.wrong_elements(other, Expected(reference, truth))
-        # A nudge out of a function's domain excuses no NaN.
-        explained = jumped & ~self._bound.wrong_elements(got, Expected(other, other)) & (other == other)
+        reached = ~self._bound.wrong_elements(got, Expected(other, other))
+        if got.is_floating_point():
+            reached |= (got.double() - reference.double()) * (other.double() - got.double()) >= 0
+        # A nudge out of a function's domain excuses nothing.
+        explained = jumped & reached & other.to(torch.complex128).isfinite()
         self._places = self._places[~explained]
-        return bool(explained.any())
 
 
-def only_across_steps(task: Task, outputs: Sequence[torch.Tensor], draw: Draw) -> bool:
-    """Whether steps explain every wrong element."""
+def explained_by_rounding(task: Task, outputs: Sequence[torch.Tensor], draw: Draw) -> bool:
     if task.precision is Precision.EXACT or any(bound.allclose for bound in task.bounds):
         return False
     triples = list(zip(task.bounds, outputs, draw.expected, strict=True))
@@ -70,10 +72,15 @@ def _all_explained(task: Task, arguments: Arguments, doubts: list[_Doubt]) -> bo
     shares = [_nudge_share(tensor, task.precision) for tensor in arguments.tensors]
     if not any(shares) or any(map(_Doubt.is_unmoved, doubts, task.run_reference(_in_same_order(arguments, shares)))):
         return False
-    fruitless, nudges = 0, _nudges(arguments, shares)
-    while any(doubts) and fruitless < FRUITLESS_NUDGES:
-        fruitless = 0 if sum(map(_Doubt.explain, doubts, task.run_reference(next(nudges)))) else fruitless + 1
-    return not any(doubts)
+    nudges, before = _nudges(arguments, shares), math.inf
+    while (left := sum(map(len, doubts))) <= before / 2:
+        before = left
+        for nudged in itertools.islice(nudges, NUDGES_TO_HALVE):
+            for doubt, output in zip(doubts, task.run_reference(nudged), strict=False):
+                doubt.explain(output)
+            if not any(doubts):
+                return True
+    return False
 
 
 def _nudge_share(tensor: torch.Tensor, precision: Precision | None) -> float:

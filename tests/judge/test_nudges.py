@@ -1,4 +1,4 @@
-"""Rounding may put an element on either side of a step. Nothing else may hide behind that."""
+"""Rounding may move an element far, at a step or where large terms cancel. Nothing else may hide behind that."""
 
 import pytest
 
@@ -31,6 +31,16 @@ def test_another_rounding_is_right_and_shows_in_the_error(judge):
 
     assert (result.verdict, result.max_abs_error) == (Verdict.ACCEPTED, 1), result.message
     assert result.accuracy < 7
+
+
+@pytest.mark.parametrize(("off_by", "verdict"), [(0.1, Verdict.ACCEPTED), (50, Verdict.WRONG_ANSWER)])
+def test_where_large_terms_cancel_a_sum_may_be_off_by_their_rounding(judge, off_by, verdict):
+    # The first row's terms are about 10,000, and come in opposite pairs. The other rows' sums are about 20.
+    opposites = "(torch.randn(256, 1) * torch.tensor([1e4, -1e4])).view(1, 512)"
+    inputs = f"torch.cat([{opposites}, torch.randn(4095, 512)])"
+    answer = f"x.sum(1) + {off_by} * (torch.arange(4096, device=x.device) == 0)"
+
+    assert judged(judge, "x.sum(1)", answer, inputs).verdict is verdict
 
 
 @pytest.mark.parametrize("dtype", ["uint16", "float8_e5m2", "complex64", "bool"])
