@@ -101,12 +101,15 @@ def spread(case: CaseResult) -> Spread | None:
     low, high = min(everything) / 1.08, max(everything) * 1.08
     x = Axis(low, high, WIDTH - RIGHT, RIGHT, formats.duration, logarithmic=high > 8 * low)
 
-    def strip(samples: Sequence[float], y: float) -> Strip:
+    def strip(samples: Sequence[float], time_us: float | None, y: float) -> Strip:
+        middle = time_us or median(samples)
         shown = samples[:: math.ceil(len(samples) / MAX_DOTS)]
         dots = [Point(x.place(each), round(y + (i * GOLDEN_RATIO % 1 - 0.5) * 26, 1)) for i, each in enumerate(shown)]
-        return Strip(dots, Point(x.place(median(samples)), y, formats.duration(median(samples))))
+        return Strip(dots, Point(x.place(middle), y, formats.duration(middle)))
 
-    return Spread(x, strip(case.samples_us, 42), strip(case.reference_samples_us, 102))
+    return Spread(
+        x, strip(case.samples_us, case.time_us, 42), strip(case.reference_samples_us, case.reference_time_us, 102)
+    )
 
 
 def roofline(cases: Sequence[CaseResult]) -> Roofline | None:

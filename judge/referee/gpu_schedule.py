@@ -14,12 +14,13 @@ from kerneljudge.judge.referee.rejection import Rejection
 from kerneljudge.judge.referee.schedule import Schedule
 from kerneljudge.judge.referee.scoresheet import Scoresheet
 from kerneljudge.judge.referee.seat import Seat
+from kerneljudge.judge.referee.statistics import GPU_JITTER_US, steady_median
 from kerneljudge.judge.referee.stint import Stint
 from kerneljudge.judge.referee.task import Task
 from kerneljudge.judge.result import Mode, Verdict
 from kerneljudge.judge.text import say
 
-SAMPLES = {Mode.RANKED: 64, Mode.BENCHMARK: 30, Mode.PROFILE: 30}
+SAMPLES = {Mode.RANKED: 56, Mode.BENCHMARK: 30, Mode.PROFILE: 30}
 MOST_REFERENCE_SAMPLES = 30
 CONTROL_SAMPLES = 11
 CONTROL_SHARE = 0.05
@@ -105,7 +106,7 @@ class GpuSchedule(Schedule):
             return series
         submission.load(self._job, Role.REFERENCE)
         ((name, again),) = self._time_reference(submission, short[:1], samples).items()
-        difference = median(again.samples_us) - median(series[name])
+        difference = float(steady_median(again.samples_us, GPU_JITTER_US) - steady_median(series[name], GPU_JITTER_US))
         if abs(difference) > MOST_EVENED_US:
             return series
         self._timing.shift_switches(submission, difference / 2)

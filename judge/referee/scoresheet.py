@@ -9,13 +9,14 @@ from kerneljudge.judge.problem.model import Case
 from kerneljudge.judge.referee.check import Errors
 from kerneljudge.judge.referee.rejection import Rejection
 from kerneljudge.judge.referee.roofline import Roofline
-from kerneljudge.judge.referee.statistics import Estimate
+from kerneljudge.judge.referee.statistics import GPU_JITTER_US, Estimate
 from kerneljudge.judge.referee.stint import Stint
 from kerneljudge.judge.result import CaseResult, Result, Verdict
 from kerneljudge.judge.text import Text, say
 
 # The deviation between whole runs that the samples of one run do not show: of the switches on a GPU.
 SHARED_ERROR_US = {DeviceKind.CUDA: 0.3, DeviceKind.CPU: 0.0}
+JITTER_US = {DeviceKind.CUDA: GPU_JITTER_US, DeviceKind.CPU: 0.0}
 # Below this, the clock's own error is over 1%.
 SHORT_US = {DeviceKind.CUDA: 20.0, DeviceKind.CPU: 1000.0}
 
@@ -132,8 +133,9 @@ class Scoresheet:
             self.note(text)
 
     def _with_times(self, case: CaseResult, stint: Stint, reference_samples_us: list[float]) -> CaseResult:
-        time = Estimate.of_median(stint.samples_us, SHARED_ERROR_US[self.device])
-        reference_time = Estimate.of_median(reference_samples_us, SHARED_ERROR_US[self.device])
+        noise_us = SHARED_ERROR_US[self.device], JITTER_US[self.device]
+        time = Estimate.of_median(stint.samples_us, *noise_us)
+        reference_time = Estimate.of_median(reference_samples_us, *noise_us)
         self._times.append(time)
         self._reference_times.append(reference_time)
         if reference_time.value < SHORT_US[self.device]:

@@ -1,4 +1,5 @@
 import math
+import statistics
 
 import pytest
 import torch
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from kerneljudge.judge.match.tensors import is_dense
 from kerneljudge.judge.problem.model import Allclose, Precision
 from kerneljudge.judge.referee.check import Bound, Expected
-from kerneljudge.judge.referee.statistics import Estimate, clearly_differ
+from kerneljudge.judge.referee.statistics import Estimate, clearly_differ, steady_median
 
 scales = st.integers(-30, 30).map(lambda power: 10.0**power)
 seeds = st.integers(0, 2**32)
@@ -145,6 +146,17 @@ def test_the_interval_holds_the_true_ratio_about_as_often_as_it_says():
     intervals = [(Estimate.of_median(first) / Estimate.of_median(second)).interval() for first, second in runs]
     assert sum(low <= 1 <= high for low, high in intervals) >= 88
     assert all(high - low < 0.02 for low, high in intervals)
+
+
+@given(st.lists(st.floats(1, 1e4), min_size=1, max_size=9))
+def test_no_samples_move_a_steady_median_far_from_the_plain_one(samples):
+    assert steady_median(samples, 0) == statistics.median(samples)
+    assert steady_median(samples, 1.5) == pytest.approx(statistics.median(samples), abs=0.751)
+
+
+def test_a_steady_median_varies_less_with_the_jitter():
+    runs = (50 + 0.7 * torch.randn(2000, 56, generator=torch.Generator().manual_seed(0))).numpy()
+    assert steady_median(runs, 1.5).std() < 0.85 * steady_median(runs, 0).std()
 
 
 def test_the_control_fails_on_a_shift_and_not_on_noise():
