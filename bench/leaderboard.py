@@ -26,8 +26,8 @@ from sqlalchemy import select, text
 from kerneljudge.contest import queue
 from kerneljudge.contest.accounts import users
 from kerneljudge.contest.database import migrate
-from kerneljudge.contest.queue import leases
-from kerneljudge.contest.ranking import upkeep
+from kerneljudge.contest.dispatch import leases
+from kerneljudge.contest.ranking import updating
 from kerneljudge.contest.settings import Settings
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.problems import Problem
@@ -131,7 +131,7 @@ def install(stack: ExitStack, database: Postgres, broker: Redis, entrants: int) 
     start = time.perf_counter()
     for slug in PROBLEMS:
         with site.writing() as db:
-            upkeep.rebuild(db, db.scalars(select(Problem.id).filter_by(slug=slug)).all())
+            updating.rebuild(db, db.scalars(select(Problem.id).filter_by(slug=slug)).all())
     print(f"{entrants} entrants: rebuilding one problem's rankings takes {(time.perf_counter() - start) / 10:.1f} s")
     with site.engine.execution_options(isolation_level="AUTOCOMMIT").connect() as connection:
         connection.execute(text("VACUUM ANALYZE"))

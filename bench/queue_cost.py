@@ -38,9 +38,9 @@ from sqlalchemy import Engine, delete, func, select, text
 from kerneljudge.contest import queue
 from kerneljudge.contest.accounts import tokens, users
 from kerneljudge.contest.contests import planning, registrations
+from kerneljudge.contest.dispatch.sweeper import Sweeper
 from kerneljudge.contest.queue.broker import celery_app, wake_after_commit
-from kerneljudge.contest.queue.lines import Line
-from kerneljudge.contest.queue.sweeper import Sweeper
+from kerneljudge.contest.queue.queues import JobQueue
 from kerneljudge.contest.queue.workers import Beat
 from kerneljudge.contest.settings import Settings
 from kerneljudge.contest.site import Site
@@ -55,8 +55,8 @@ from kerneljudge.judge.problem import load_problem
 from kerneljudge.judge.result import Result
 from kerneljudge.judge.submission import Submission
 from kerneljudge.worker.health import Health
-from kerneljudge.worker.post import set_up_connections
 from kerneljudge.worker.settings import WorkerSettings
+from kerneljudge.worker.slot import set_up_connections
 from kerneljudge.worker.worker import Worker
 from tests.services import Server, backend_settings, wait_for
 from tests.worker.desk import ACCEPTED, BUILD, H100, RUN, Desk
@@ -135,7 +135,7 @@ class AlwaysFit(Health):
 
 
 class SimulatedWorker(Worker):
-    def __init__(self, site: Site, line: Line, judge: SleepingJudge) -> None:
+    def __init__(self, site: Site, line: JobQueue, judge: SleepingJudge) -> None:
         name = secrets.token_hex(8)
         beat = Beat(name=name, stage=line.stage, board=line.board, device_id=name, version="0")
         super().__init__(site, judge, AlwaysFit(WorkerSettings(), judge), beat)
@@ -154,7 +154,7 @@ def with_own_connections(site: Site) -> Site:
         return Site(site.settings)
 
 
-def simulate(site: Site, lines: list[Line], judge: SleepingJudge) -> None:
+def simulate(site: Site, lines: list[JobQueue], judge: SleepingJudge) -> None:
     # Real workers share no interpreter lock. Here every thread that waits for it would wake 200 times a second.
     sys.setswitchinterval(1)
     for line in lines:
@@ -175,7 +175,7 @@ def processor_seconds() -> Counter[str]:
 def open_contest(desk: Desk) -> None:
     organizer = tokens.authenticate(desk.site, users.add_user(desk.site, "organizer", Role.ORGANIZER))
     hours = {"starts_at": now() - timedelta(hours=1), "ends_at": now() + timedelta(hours=1)}
-    plan = planning.Plan(slug="cup", title="Cup", problems=(planning.PlannedProblem(slug=PROBLEM),), **hours)
+    plan = planning.ContestPlan(slug="cup", title="Cup", problems=(planning.PlannedProblem(slug=PROBLEM),), **hours)
     planning.create_contest(desk.site, organizer, plan)
     for number in range(ENTRANTS):
         registrations.register(desk.site, desk.viewer(f"user{number}"), plan.slug)
@@ -202,7 +202,7 @@ def hold_back(desk: Desk, jobs: int) -> None:
         db.execute(delete(KnownBoard))
 
 
-def start_workers(stack: ExitStack, desk: Desk, lines: list[Line], judge: SleepingJudge) -> None:
+def start_workers(stack: ExitStack, desk: Desk, lines: list[JobQueue], judge: SleepingJudge) -> None:
     set_up_connections(desk.site)
     # Or each process's garbage collector would copy all that it shares with this one.
     gc.freeze()

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from kerneljudge.cli.opening import data_option, opened
-from kerneljudge.contest.backup import BackupError, Manifest, back_up
+from kerneljudge.contest.backup import BackupError, BackupManifest, back_up
 
 
 @click.command()
@@ -33,6 +33,6 @@ def command(file: Path, data: Path | None) -> None:
     click.echo(f"Backed up {describe(manifest)}.", err=True)
 
 
-def describe(manifest: Manifest) -> str:
+def describe(manifest: BackupManifest) -> str:
     rows = manifest.rows
     return f"{rows['users']} accounts and {rows['submissions']} submissions, as of {manifest.made_at:%F %T} UTC"

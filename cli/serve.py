@@ -16,14 +16,14 @@ from kerneljudge.api.app import create_app
 from kerneljudge.cli.migrate import prepare
 from kerneljudge.cli.opening import data_option, opened
 from kerneljudge.cli.service import Service, Signals
-from kerneljudge.cli.worker import builders_option, device_option, plan_posts
+from kerneljudge.cli.worker import builders_option, device_option, plan_slots
 from kerneljudge.contest import queue
 from kerneljudge.contest.accounts.users import has_admin
-from kerneljudge.contest.queue.sweeper import Sweeper
+from kerneljudge.contest.dispatch.sweeper import Sweeper
 from kerneljudge.contest.site import Site
 from kerneljudge.web.app import create_pages
-from kerneljudge.worker.crew import Crew
-from kerneljudge.worker.post import Post, register
+from kerneljudge.worker.slot import WorkerSlot, register
+from kerneljudge.worker.supervisor import Supervisor
 
 # Event streams never end by themselves.
 SHUTDOWN_SECONDS = 3
@@ -45,12 +45,14 @@ def command(data: Path | None, host: str, port: int, device: str, builders: int 
             signals.await_database(site)
             signals.run(Server(site, listener, _greeting(site, listener, [])))
             return
-        posts = plan_posts(device, builders, site, settings)
+        slots = plan_slots(device, builders, site, settings)
         prepare(site, signals)
-        register(site, posts)
-        if untimed := next((post.cores for post in posts if not post.is_timed_on_cpu), None):
+        register(site, slots)
+        if untimed := next((slot.cores for slot in slots if not slot.is_timed_on_cpu), None):
             os.sched_setaffinity(0, untimed)
-        signals.run(Server(site, listener, _greeting(site, listener, posts), Crew(posts, site.settings), Sweeper(site)))
+        signals.run(
+            Server(site, listener, _greeting(site, listener, slots), Supervisor(slots, site.settings), Sweeper(site))
+        )
 
 
 def build_app(site: Site) -> FastAPI:
@@ -104,11 +106,11 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _greeting(site: Site, listener: socket.socket, posts: list[Post]) -> str:
+def _greeting(site: Site, listener: socket.socket, slots: list[WorkerSlot]) -> str:
     host, port = listener.getsockname()[:2]
     address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     lines = [f"kerneljudge is at {address}"]
-    lines += [f"  board {post.board}: {post.device.name}" for post in posts if post.board]
+    lines += [f"  board {slot.board}: {slot.device.name}" for slot in slots if slot.board]
     if not has_admin(site):
         program = [sys.executable, "-m", "kerneljudge"] if sys.argv[0].endswith(".py") else [sys.argv[0]]
         place = [] if site.settings.database_url else ["--data", str(site.settings.data.resolve())]

@@ -7,7 +7,7 @@ import click
 from kerneljudge.cli.opening import data_option, opened
 from kerneljudge.cli.service import Probes, Signals
 from kerneljudge.contest import queue
-from kerneljudge.contest.queue.sweeper import Sweeper
+from kerneljudge.contest.dispatch.sweeper import Sweeper
 
 
 @click.command()

@@ -14,10 +14,10 @@ from kerneljudge.cli.service import Probes, Signals
 from kerneljudge.contest import queue
 from kerneljudge.contest.site import Site
 from kerneljudge.judge.device import Device, cpu_device, gpu_devices
-from kerneljudge.worker.crew import Crew
 from kerneljudge.worker.plan import plan, usual_builders
-from kerneljudge.worker.post import Post, register, staffed
 from kerneljudge.worker.settings import WorkerSettings
+from kerneljudge.worker.slot import WorkerSlot, open_worker, register
+from kerneljudge.worker.supervisor import Supervisor
 
 device_option = click.option(
     "--device",
@@ -43,28 +43,28 @@ def command(device: str, builders: int | None, data: Path | None, child: bool) -
     """
     signals = Signals()
     with opened(data) as (site, settings):
-        posts = [_post_from_parent()] if child else plan_posts(device, builders, site, settings)
-        if not posts:
+        slots = [_slot_from_parent()] if child else plan_slots(device, builders, site, settings)
+        if not slots:
             raise click.UsageError("With no device and no builder there is nothing to run.")
-        if len(posts) == 1 and posts[0].cores:
+        if len(slots) == 1 and slots[0].cores:
             # Before the threads start, since each has an affinity of its own and hands it down.
-            os.sched_setaffinity(0, posts[0].cores)
+            os.sched_setaffinity(0, slots[0].cores)
         probes = Probes(settings.probe_host, None if child else settings.probe_port)
         queue.connect(site)
         signals.await_database(site)
-        if len(posts) > 1:
+        if len(slots) > 1:
             # A board that is another GPU's is refused here once, and not by a child that is started again and again.
-            register(site, posts)
-            crew = Crew(posts, site.settings)
-            probes.is_ready = crew.is_ready
-            signals.run(crew)
+            register(site, slots)
+            supervisor = Supervisor(slots, site.settings)
+            probes.is_ready = supervisor.is_ready
+            signals.run(supervisor)
             return
-        with staffed(posts[0], site, settings) as worker:
+        with open_worker(slots[0], site, settings) as worker:
             probes.is_ready = worker.is_ready
             signals.run(worker, lambda: worker.seconds_busy() > settings.longest_job_seconds)
 
 
-def plan_posts(device: str, builders: int | None, site: Site, settings: WorkerSettings) -> list[Post]:
+def plan_slots(device: str, builders: int | None, site: Site, settings: WorkerSettings) -> list[WorkerSlot]:
     devices: list[Device] = gpu_devices() if device in ("all", "cuda") else []
     if device == "cuda" and not devices:
         raise click.UsageError("No NVIDIA GPU is visible on this machine. `kerneljudge doctor` says what it sees.")
@@ -74,11 +74,11 @@ def plan_posts(device: str, builders: int | None, site: Site, settings: WorkerSe
     return plan(devices, builders, settings, site.settings.data)
 
 
-def _post_from_parent() -> Post:
+def _slot_from_parent() -> WorkerSlot:
     def halt_without_parent() -> None:
         os.read(sys.stdin.fileno(), 1)
         os.kill(os.getpid(), signal.SIGINT)
 
-    post = msgspec.json.decode(sys.stdin.buffer.readline(), type=Post)
+    slot = msgspec.json.decode(sys.stdin.buffer.readline(), type=WorkerSlot)
     threading.Thread(target=halt_without_parent, name="parent", daemon=True).start()
-    return post
+    return slot

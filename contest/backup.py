@@ -34,7 +34,7 @@ class BackupError(Exception):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Manifest:
+class BackupManifest:
     format: int
     release: str
     revision: str
@@ -42,7 +42,7 @@ class Manifest:
     rows: dict[str, int]
 
 
-def back_up(site: Site, file: IO[bytes]) -> Manifest:
+def back_up(site: Site, file: IO[bytes]) -> BackupManifest:
     """One snapshot, taken while the judge goes on."""
     with site.reading() as db, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         connection = db.connection()
@@ -51,16 +51,16 @@ def back_up(site: Site, file: IO[bytes]) -> Manifest:
             raise BackupError("This database has no tables. Check --data and KERNELJUDGE_DATABASE_URL.")
         made_at = datetime.now(UTC)
         rows = {table.name: _write(connection, table, archive) for table in _tables(connection)}
-        manifest = Manifest(format=FORMAT, release=__version__, revision=revision, made_at=made_at, rows=rows)
+        manifest = BackupManifest(format=FORMAT, release=__version__, revision=revision, made_at=made_at, rows=rows)
         archive.writestr(MANIFEST, msgspec.json.encode(manifest))
     return manifest
 
 
-def restore(site: Site, file: IO[bytes], *, replace: bool = False) -> Manifest:
+def restore(site: Site, file: IO[bytes], *, replace: bool = False) -> BackupManifest:
     """In one transaction: a backup that proves damaged leaves the database as it was."""
     try:
         with zipfile.ZipFile(file) as archive, site.engine.begin() as connection:
-            manifest = msgspec.json.decode(archive.read(MANIFEST), type=Manifest)
+            manifest = msgspec.json.decode(archive.read(MANIFEST), type=BackupManifest)
             if manifest.format > FORMAT:
                 raise BackupError(f"This backup needs kerneljudge {manifest.release} or later.")
             schema.require_known(connection, manifest.revision)
@@ -116,7 +116,7 @@ def _make_room(connection: Connection, replace: bool) -> None:
     existing.drop_all(connection)
 
 
-def _load(connection: Connection, archive: zipfile.ZipFile, manifest: Manifest) -> None:
+def _load(connection: Connection, archive: zipfile.ZipFile, manifest: BackupManifest) -> None:
     for table in _tables(connection):
         count = 0
         with archive.open(f"{table.name}.msgpack") as member:

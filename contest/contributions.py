@@ -1,4 +1,4 @@
-"""A contestant proposes a problem with a solution. The gate and the judge try both, and then an organizer decides."""
+"""A contestant proposes a problem with a solution. Both are checked, and then an organizer decides."""
 
 import secrets
 from dataclasses import dataclass, replace
@@ -8,13 +8,12 @@ from enum import StrEnum
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import audit, boards, inputs
+from kerneljudge.contest import audit, boards, inputs, problem_storage, schedule
 from kerneljudge.contest.accounts import limits
-from kerneljudge.contest.contests import schedule
 from kerneljudge.contest.download import Download
 from kerneljudge.contest.errors import Conflict, NotFound
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
-from kerneljudge.contest.problems import storage, versions
+from kerneljudge.contest.problems import versions
 from kerneljudge.contest.problems.browsing import Specification, specification_of
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.submissions import intake, quotas
@@ -36,7 +35,7 @@ COMMENTS_PER_WINDOW = 60
 
 class State(StrEnum):
     CHECKING = "checking"
-    # The gate refused the problem, or the judge the solution.
+    # The check refused the problem, or the judge the solution.
     FAILED = "failed"
     IN_REVIEW = "in_review"
     CHANGES_REQUESTED = "changes_requested"
@@ -84,7 +83,7 @@ def propose(
 ) -> ContributionView:
     """With a contest, it counts in that contest's standings once it is accepted."""
     viewer.require_user()
-    definition = storage.read_upload(inputs.slug(slug), problem.filename, problem.content)
+    definition = problem_storage.read_upload(inputs.slug(slug), problem.filename, problem.content)
     source = intake.read_source(site.settings, solution.filename, solution.content)
     with site.writing() as db:
         chosen = schedule.find_contest(db, contest) if contest else None
@@ -104,7 +103,7 @@ def revise(
     """It keeps its first time of receipt."""
     with site.reading() as db:
         slug = _find(db, viewer, contribution_id).slug
-    definition = storage.read_upload(slug, problem.filename, problem.content)
+    definition = problem_storage.read_upload(slug, problem.filename, problem.content)
     source = intake.read_source(site.settings, solution.filename, solution.content)
     with site.writing() as db:
         contribution = _find_undecided(db, viewer, contribution_id)
@@ -193,7 +192,7 @@ def _try_out(
     limits.spend(db, {f"check {entrant.id}": CHECKS_PER_WINDOW})
     board = boards.choose(boards.boards_for(db, definition, contest.boards if contest else ()), board, source.name)
     quotas.admit_job(db, site.settings, viewer, entrant, contest, board)
-    version = storage.add_version(db, problem, definition, VersionState.CHECKING, entrant.id)
+    version = problem_storage.add_version(db, problem, definition, VersionState.CHECKING, entrant.id)
     versions.start_check(db, version, entrant, board)
     solution = intake.enqueue(db, viewer, entrant, version, source, board, Mode.BENCHMARK, now())
     contribution.version, contribution.solution = version, solution
@@ -260,7 +259,7 @@ def _view(db: Session, viewer: Viewer, contribution: Contribution) -> Contributi
     summary = _summary(contribution)
     return ContributionView(
         **vars(summary),
-        problem=replace(specification_of(storage.definition_of(db, contribution.version)), title=summary.title),
+        problem=replace(specification_of(problem_storage.definition_of(db, contribution.version)), title=summary.title),
         version=versions.view_of(db, contribution.version),
         solution=view_of(db, viewer, contribution.solution),
         comments=[

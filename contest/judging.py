@@ -6,8 +6,9 @@ from typing import Any
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, load_only
 
-from kerneljudge.contest.problems import storage, versions
-from kerneljudge.contest.ranking import upkeep
+from kerneljudge.contest import problem_storage
+from kerneljudge.contest.problems import versions
+from kerneljudge.contest.ranking import updating
 from kerneljudge.contest.ranking.finals import settle_contests
 from kerneljudge.contest.tables.blobs import Blob, load_blob
 from kerneljudge.contest.tables.problems import Problem as StoredProblem
@@ -67,14 +68,14 @@ def load_materials(db: Session, job: Job) -> Materials:
     )
     return Materials(
         device=row.device,
-        problem=storage.definition_of(db, ProblemVersion(blob=row.blob, problem=StoredProblem(slug=row.slug))),
+        problem=problem_storage.definition_of(db, ProblemVersion(blob=row.blob, problem=StoredProblem(slug=row.slug))),
         submission=None if job.kind is JobKind.CHECK else sources.Submission(row.filename, row.source),
         artifact=row.artifact,
     )
 
 
 def load_problem(db: Session, job: Job) -> Problem:
-    return storage.definition_of(db, db.get_one(ProblemVersion, job.problem_version_id))
+    return problem_storage.definition_of(db, db.get_one(ProblemVersion, job.problem_version_id))
 
 
 def load_submission(db: Session, job: Job) -> sources.Submission:
@@ -89,16 +90,16 @@ def record_result(db: Session, job: Job, result: Result) -> None:
     if job.kind is JobKind.JUDGE:
         submission.keep(result)
         if submission.mode is Mode.RANKED and result.speedup is not None:
-            upkeep.add(db, submission)
+            updating.add(db, submission)
         else:
-            upkeep.share_problem(db, submission.problem_id)
+            updating.share_problem(db, submission.problem_id)
         return
-    upkeep.lock_problems(db, [submission.problem_id])
+    updating.lock_problems(db, [submission.problem_id])
     # There is none for a final measurement whose contest has been extended meanwhile.
     if retrial := db.scalar(select(Retrial).where(Retrial.job_id == job.id)):
         retrial.keep(result)
         if retrial.contest_id is not None:
-            upkeep.rebuild(db, [submission.problem_id])
+            updating.rebuild(db, [submission.problem_id])
 
 
 def _with_compiled_reference(result: Result, stored: dict[str, Any] | None, board: str) -> Result:

@@ -6,9 +6,9 @@ from sqlalchemy.orm import Session
 from kerneljudge.contest import audit, inputs, queue
 from kerneljudge.contest.accounts import names, tokens
 from kerneljudge.contest.contests.registrations import find_registration
-from kerneljudge.contest.contests.schedule import find_contest
 from kerneljudge.contest.errors import Forbidden
-from kerneljudge.contest.ranking import upkeep
+from kerneljudge.contest.ranking import updating
+from kerneljudge.contest.schedule import find_contest
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Entrant, Role, TokenKind, User
 from kerneljudge.contest.tables.submissions import Submission
@@ -22,9 +22,9 @@ def disqualify_submission(site: Site, viewer: Viewer, submission_id: int, reason
     viewer.require_organizer()
     with site.writing() as db:
         submission = find_submission(db, viewer, submission_id)
-        upkeep.lock_problems(db, [submission.problem_id])
+        updating.lock_problems(db, [submission.problem_id])
         submission.disqualified_for = _note(db, viewer, "submission", submission.id, reason)
-        upkeep.rebuild(db, [submission.problem_id])
+        updating.rebuild(db, [submission.problem_id])
 
 
 def disqualify_entrant(site: Site, viewer: Viewer, contest_slug: str, name: str, reason: str | None) -> None:
@@ -35,7 +35,7 @@ def disqualify_entrant(site: Site, viewer: Viewer, contest_slug: str, name: str,
         registration = find_registration(db, contest, name)
         subject = f"{contest.slug}/{registration.entrant.name}"
         registration.disqualified_for = _note(db, viewer, "entrant", subject, reason)
-        upkeep.rebuild(db, [entry.problem_id for entry in contest.problems])
+        updating.rebuild(db, [entry.problem_id for entry in contest.problems])
 
 
 def ban(site: Site, viewer: Viewer, name: str, reason: str | None) -> None:
@@ -49,7 +49,9 @@ def ban(site: Site, viewer: Viewer, name: str, reason: str | None) -> None:
             if reason is not None:
                 tokens.revoke_all(db, entrant, TokenKind.SESSION)
         entrant.ban_reason = _note(db, viewer, "account", entrant.name, reason, verbs=("ban", "unban"))
-        upkeep.rebuild(db, db.scalars(select(Submission.problem_id).filter_by(entrant_id=entrant.id).distinct()).all())
+        updating.rebuild(
+            db, db.scalars(select(Submission.problem_id).filter_by(entrant_id=entrant.id).distinct()).all()
+        )
     if reason is not None:
         # Apart, because a worker locks a job first and its problem second.
         with site.writing() as db:

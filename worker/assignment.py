@@ -8,7 +8,8 @@ from typing import Self
 from sqlalchemy.orm import Session
 
 from kerneljudge.contest import judging
-from kerneljudge.contest.queue import jobs, leases
+from kerneljudge.contest.dispatch import leases
+from kerneljudge.contest.queue import jobs
 from kerneljudge.contest.tables.queue import Job, Stage
 from kerneljudge.judge.backend import Backend
 from kerneljudge.judge.build import Build

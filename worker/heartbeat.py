@@ -9,13 +9,14 @@ from typing import Any
 
 import structlog
 
-from kerneljudge.contest.queue import leases, workers
-from kerneljudge.contest.queue.leases import Lease
+from kerneljudge.contest.dispatch import leases
+from kerneljudge.contest.dispatch.leases import Lease
+from kerneljudge.contest.queue import workers
 from kerneljudge.contest.queue.workers import Beat
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.queue import WorkerState
 from kerneljudge.judge.text import Text
-from kerneljudge.worker.errands import Errands
+from kerneljudge.worker.autocommit import Autocommit
 
 RENEW_SECONDS = 1.0
 BEAT_SECONDS = 5.5
@@ -37,7 +38,7 @@ class Hold:
 class Heartbeat:
     def __init__(self, site: Site, beat: Beat, interrupt: Callable[[], None]) -> None:
         self.beat = beat
-        self._errands = Errands(site)
+        self._autocommit = Autocommit(site)
         self._interrupt = interrupt
         self._hold: Hold | None = None
         self._sent_at = 0.0
@@ -101,7 +102,7 @@ class Heartbeat:
         beat_is_due = time.monotonic() - self._sent_at >= BEAT_SECONDS or beat.state is not self._sent_state
         if not (hold or beat_is_due):
             return
-        with self._errands.writing() as db:
+        with self._autocommit.writing() as db:
             if beat_is_due:
                 workers.beat(db, beat)
             renewed = hold is not None and leases.renew(db, hold.lease, hold.progress)
@@ -112,7 +113,7 @@ class Heartbeat:
             self._revoke(hold)
 
     def _leave(self) -> None:
-        with self._errands.writing() as db:
+        with self._autocommit.writing() as db:
             workers.leave(db, self.beat.name)
 
     @staticmethod

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from kerneljudge.judge.device import Device, DeviceKind, cpu_device
 from kerneljudge.worker.cores import divide, physical_cores, some_processors
-from kerneljudge.worker.post import Post
 from kerneljudge.worker.settings import WorkerSettings
+from kerneljudge.worker.slot import WorkerSlot
 
 MOST_BUILDERS = 8
 
@@ -16,19 +16,19 @@ def usual_builders() -> int:
     return max(1, min(len(physical_cores()) // 4, MOST_BUILDERS))
 
 
-def plan(devices: Sequence[Device], builders: int, settings: WorkerSettings, data: Path) -> list[Post]:
+def plan(devices: Sequence[Device], builders: int, settings: WorkerSettings, data: Path) -> list[WorkerSlot]:
     """A runner for each device, and the builders."""
-    posts = [Post(device=device, board=_board_of(device, settings)) for device in devices]
-    posts += [Post(device=cpu_device(), board=None)] * builders
-    if not any(post.is_timed_on_cpu for post in posts):
-        return posts
-    if len(posts) == 1:
-        return [replace(posts[0], cores=some_processors(settings.cores))] if settings.cores else posts
+    slots = [WorkerSlot(device=device, board=_board_of(device, settings)) for device in devices]
+    slots += [WorkerSlot(device=cpu_device(), board=None)] * builders
+    if not any(slot.is_timed_on_cpu for slot in slots):
+        return slots
+    if len(slots) == 1:
+        return [replace(slots[0], cores=some_processors(settings.cores))] if settings.cores else slots
     if division := divide(physical_cores()):
-        return [replace(post, cores=division.timed if post.is_timed_on_cpu else division.others) for post in posts]
+        return [replace(slot, cores=division.timed if slot.is_timed_on_cpu else division.others) for slot in slots]
     data.mkdir(parents=True, exist_ok=True, mode=0o700)
     turns = str(data.resolve() / "cores.lock")
-    return [replace(post, turns=turns) if post.device.kind is DeviceKind.CPU else post for post in posts]
+    return [replace(slot, turns=turns) if slot.device.kind is DeviceKind.CPU else slot for slot in slots]
 
 
 def _board_of(device: Device, settings: WorkerSettings) -> str:

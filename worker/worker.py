@@ -13,10 +13,10 @@ import structlog
 from sqlalchemy.exc import SQLAlchemyError
 
 from kerneljudge.contest.database import without_pings
-from kerneljudge.contest.queue import leases
+from kerneljudge.contest.dispatch import leases
+from kerneljudge.contest.dispatch.leases import Lease
 from kerneljudge.contest.queue.broker import WAKE_TASK, celery_app
-from kerneljudge.contest.queue.leases import Lease
-from kerneljudge.contest.queue.lines import Line
+from kerneljudge.contest.queue.queues import JobQueue
 from kerneljudge.contest.queue.sql import is_outage
 from kerneljudge.contest.queue.workers import Beat, count_ready
 from kerneljudge.contest.site import Site
@@ -25,14 +25,14 @@ from kerneljudge.judge.backend import Backend
 from kerneljudge.judge.engine import Cancelled
 from kerneljudge.judge.text import Text, say
 from kerneljudge.worker.assignment import HAND_BACK, Assignment, Outcome
-from kerneljudge.worker.errands import Errands
+from kerneljudge.worker.autocommit import Autocommit
 from kerneljudge.worker.health import Health
 from kerneljudge.worker.heartbeat import Heartbeat, Hold
 
 RETRY_SECONDS = 1.0
 # The weight of the latest job in the mean that expected waits are made from.
 PACE_WEIGHT = 0.2
-# How many workers of a line poll in each period, on average, and the most periods that one lets pass.
+# How many workers of a queue poll in each period, on average, and the most periods that one lets pass.
 POLLS_A_PERIOD = 8
 MOST_PERIODS = 20
 
@@ -56,11 +56,11 @@ class Worker:
         """`cores` is held while the judge works, where workers take turns at a small machine's processor."""
         self._heartbeat = Heartbeat(site, beat, judge.cancel)
         self._site = site
-        self._errands = Errands(site)
+        self._autocommit = Autocommit(site)
         self._judge = judge
         self._health = health
         self._cores = cores or nullcontext()
-        self._line = Line(beat.board)
+        self._queue = JobQueue(beat.board)
         self._log = log.bind(worker=beat.name)
         self._working = threading.Lock()
         self._ready = threading.Event()
@@ -106,11 +106,11 @@ class Worker:
             self._heartbeat.stop()
 
     def _seconds_to_next_poll(self) -> float:
-        """The workers of a long line share the polling, so that an idle fleet costs the database little."""
+        """The workers of a large pool share the polling, so that an idle fleet costs the database little."""
         ready = 0
         if self.is_ready():
-            with suppress(SQLAlchemyError), self._errands.reading() as db:
-                ready = count_ready(db, self._line.board)
+            with suppress(SQLAlchemyError), self._autocommit.reading() as db:
+                ready = count_ready(db, self._queue.board)
         return poll_interval(self._site.settings.poll_seconds, ready)
 
     def _consume(self) -> None:
@@ -127,7 +127,7 @@ class Worker:
             try:
                 app.WorkController(
                     hostname=self._heartbeat.beat.name,
-                    queues=[self._line.name],
+                    queues=[self._queue.name],
                     pool_cls="solo",
                     concurrency=1,
                     without_gossip=True,
@@ -139,7 +139,7 @@ class Worker:
             time.sleep(RETRY_SECONDS)
 
     def take_jobs(self) -> None:
-        """Until the line is empty."""
+        """Until the queue is empty."""
         with self._working, structlog.contextvars.bound_contextvars(worker=self._heartbeat.beat.name):
             try:
                 while self._is_fit() and (job := self._claim()):
@@ -167,7 +167,7 @@ class Worker:
                 log.error("set aside", reason=str(complaint))
         elif not self._ready.is_set():
             self._ready.set()
-            log.info("ready", line=self._line.name)
+            log.info("ready", queue=self._queue.name)
         self._heartbeat.update(state=state, reason=complaint, control_us=self._health.control_us)
 
     def _claim(self) -> Job | None:
@@ -176,7 +176,7 @@ class Worker:
         with self._site.writing() as db:
             if was_cut_off:
                 leases.give_back(db, beat.name)
-            job = leases.claim(db, self._line, worker=beat.name, device_id=beat.device_id)
+            job = leases.claim(db, self._queue, worker=beat.name, device_id=beat.device_id)
         self._claim_in_doubt = False
         return job
 
@@ -197,7 +197,7 @@ class Worker:
 
     def _perform(self, job: Job, hold: Hold) -> Outcome:
         try:
-            with self._errands.reading() as db:
+            with self._autocommit.reading() as db:
                 assignment = Assignment.load(db, job)
             with self._cores:
                 if hold.revoked or self._halted:

@@ -12,7 +12,7 @@ def list_contests(site: TheSite, viewer: Anyone, lister: Lister) -> list[views.C
 
 
 @router.post("", status_code=201)
-def create_contest(site: TheSite, viewer: SignedIn, plan: planning.Plan) -> views.ContestView:
+def create_contest(site: TheSite, viewer: SignedIn, plan: planning.ContestPlan) -> views.ContestView:
     """Organizers. Its problems are hidden from now until it starts."""
     return planning.create_contest(site, viewer, plan)
 
@@ -23,7 +23,7 @@ def get_contest(site: TheSite, viewer: Anyone, slug: str) -> views.ContestView:
 
 
 @router.put("/{slug}")
-def update_contest(site: TheSite, viewer: SignedIn, slug: str, plan: planning.Plan) -> views.ContestView:
+def update_contest(site: TheSite, viewer: SignedIn, slug: str, plan: planning.ContestPlan) -> views.ContestView:
     """Organizers. Replaces the whole plan: send back what `GET` gives, changed."""
     return planning.update_contest(site, viewer, slug, plan)
 

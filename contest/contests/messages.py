@@ -5,9 +5,8 @@ from datetime import datetime
 
 from sqlalchemy import select
 
-from kerneljudge.contest import audit, inputs
+from kerneljudge.contest import audit, inputs, schedule
 from kerneljudge.contest.accounts import limits
-from kerneljudge.contest.contests import schedule
 from kerneljudge.contest.errors import Forbidden, NotFound
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
 from kerneljudge.contest.site import Site

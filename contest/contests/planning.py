@@ -7,15 +7,14 @@ from datetime import datetime
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import audit, inputs, queue
+from kerneljudge.contest import audit, inputs, queue, schedule
 from kerneljudge.contest.boards import CPU
-from kerneljudge.contest.contests import schedule
-from kerneljudge.contest.contests.schedule import Phase
 from kerneljudge.contest.contests.views import ContestView, view_of
 from kerneljudge.contest.database import take_turns
 from kerneljudge.contest.errors import Conflict, Invalid, NotFound
 from kerneljudge.contest.problems.browsing import current_version
-from kerneljudge.contest.ranking import finals, upkeep
+from kerneljudge.contest.ranking import finals, updating
+from kerneljudge.contest.schedule import Phase
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.base import now
 from kerneljudge.contest.tables.contests import (
@@ -45,7 +44,7 @@ class PlannedProblem:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class ContestPlan:
     slug: str
     title: str
     starts_at: datetime
@@ -71,7 +70,7 @@ class Plan:
     finalists: int = 10
 
 
-def create_contest(site: Site, viewer: Viewer, plan: Plan) -> ContestView:
+def create_contest(site: Site, viewer: Viewer, plan: ContestPlan) -> ContestView:
     viewer.require_organizer()
     with site.writing() as db:
         take_turns(db, "contests")
@@ -81,7 +80,7 @@ def create_contest(site: Site, viewer: Viewer, plan: Plan) -> ContestView:
         return view_of(db, viewer, contest)
 
 
-def update_contest(site: Site, viewer: Viewer, slug: str, plan: Plan) -> ContestView:
+def update_contest(site: Site, viewer: Viewer, slug: str, plan: ContestPlan) -> ContestView:
     """At any time: the leaderboards are worked out again from the times of receipt."""
     return _revise(site, viewer, slug, lambda _before: plan)
 
@@ -89,7 +88,7 @@ def update_contest(site: Site, viewer: Viewer, slug: str, plan: Plan) -> Contest
 def end_contest(site: Site, viewer: Viewer, slug: str) -> ContestView:
     """Now. A freeze that has not begun is dropped."""
 
-    def ended(plan: Plan) -> Plan:
+    def ended(plan: ContestPlan) -> ContestPlan:
         if not plan.starts_at < (moment := now()) < plan.ends_at:
             raise Conflict(say("$contest is not running.", contest=plan.title))
         frozen = plan.freezes_at is not None and plan.freezes_at <= moment
@@ -101,7 +100,7 @@ def end_contest(site: Site, viewer: Viewer, slug: str) -> ContestView:
 def move_problem(site: Site, viewer: Viewer, slug: str, problem: str, position: int) -> ContestView:
     """The first position is 0."""
 
-    def moved(plan: Plan) -> Plan:
+    def moved(plan: ContestPlan) -> ContestPlan:
         others = [each for each in plan.problems if each.slug != problem]
         if len(others) == len(plan.problems):
             raise NotFound(say("This problem is not in that contest."))
@@ -112,7 +111,7 @@ def move_problem(site: Site, viewer: Viewer, slug: str, problem: str, position: 
     return _revise(site, viewer, slug, moved)
 
 
-def get_plan(site: Site, viewer: Viewer, slug: str) -> Plan:
+def get_plan(site: Site, viewer: Viewer, slug: str) -> ContestPlan:
     viewer.require_organizer()
     with site.reading() as db:
         return _plan_of(schedule.find_contest(db, slug))
@@ -125,9 +124,9 @@ def unfreeze(site: Site, viewer: Viewer, slug: str) -> ContestView:
         if not schedule.is_frozen(contest):
             raise Conflict(say("This contest is not frozen."))
         problem_ids = [entry.problem_id for entry in contest.problems]
-        upkeep.lock_problems(db, problem_ids)
+        updating.lock_problems(db, problem_ids)
         settled, contest.unfrozen = contest.settled, True
-        upkeep.rebuild(db, problem_ids)
+        updating.rebuild(db, problem_ids)
         # It shows more, but changes nobody's result.
         contest.settled = settled
         audit.record(db, viewer, "contest.unfreeze", contest.slug)
@@ -141,16 +140,16 @@ def delete_contest(site: Site, viewer: Viewer, slug: str) -> None:
         if schedule.phase_of(contest) is not Phase.UPCOMING:
             raise Conflict(say("A contest that has started cannot be deleted."))
         problem_ids = [entry.problem_id for entry in contest.problems]
-        upkeep.lock_problems(db, problem_ids)
+        updating.lock_problems(db, problem_ids)
         for table in (Registration, Announcement, Clarification):
             db.execute(delete(table).filter_by(contest_id=contest.id))
         db.execute(update(Contribution).filter_by(contest_id=contest.id).values(contest_id=None))
         db.delete(contest)
-        upkeep.rebuild(db, problem_ids)
+        updating.rebuild(db, problem_ids)
         audit.record(db, viewer, "contest.delete", slug)
 
 
-def _revise(site: Site, viewer: Viewer, slug: str, change: Callable[[Plan], Plan]) -> ContestView:
+def _revise(site: Site, viewer: Viewer, slug: str, change: Callable[[ContestPlan], ContestPlan]) -> ContestView:
     viewer.require_organizer()
     with site.writing() as db:
         take_turns(db, "contests")
@@ -166,7 +165,7 @@ def _revise(site: Site, viewer: Viewer, slug: str, change: Callable[[Plan], Plan
         return view_of(db, viewer, contest)
 
 
-def _carry_out(db: Session, site: Site, viewer: Viewer, contest: Contest, plan: Plan) -> None:
+def _carry_out(db: Session, site: Site, viewer: Viewer, contest: Contest, plan: ContestPlan) -> None:
     _check(plan, site.settings.max_team_size)
     slug = inputs.slug(plan.slug)
     if slug != contest.slug and db.scalar(select(Contest.id).filter_by(slug=slug)):
@@ -177,7 +176,7 @@ def _carry_out(db: Session, site: Site, viewer: Viewer, contest: Contest, plan: 
     )
     earlier = {entry.problem_id: entry for entry in contest.problems}
     touched = {*earlier, *(problem.id for problem in problems)}
-    upkeep.lock_problems(db, touched)
+    updating.lock_problems(db, touched)
     entries = []
     for position, (problem, planned) in enumerate(zip(problems, plan.problems, strict=True)):
         db.refresh(problem)
@@ -205,7 +204,7 @@ def _carry_out(db: Session, site: Site, viewer: Viewer, contest: Contest, plan: 
     if contest.ends_at > now():
         finals.forget(db, contest)
     if _what_counts(contest) != what_counted:
-        upkeep.rebuild(db, touched)
+        updating.rebuild(db, touched)
 
 
 def _what_counts(contest: Contest) -> object:
@@ -214,7 +213,7 @@ def _what_counts(contest: Contest) -> object:
     return problem_ids, contest.boards, contest.starts_at, contest.freezes_at, contest.ends_at, contest.finalists
 
 
-def _check(plan: Plan, max_team_size: int) -> None:
+def _check(plan: ContestPlan, max_team_size: int) -> None:
     inputs.moment(plan.starts_at, say("The start"))
     inputs.moment(plan.ends_at, say("The end"))
     if plan.ends_at <= plan.starts_at:
@@ -236,7 +235,7 @@ def _check(plan: Plan, max_team_size: int) -> None:
         raise Invalid(say("A problem is listed twice."))
 
 
-def _available(db: Session, viewer: Viewer, contest: Contest, plan: Plan, slug: str) -> Problem:
+def _available(db: Session, viewer: Viewer, contest: Contest, plan: ContestPlan, slug: str) -> Problem:
     """A problem is hidden until a contest starts, which would take it away from one that has not ended yet."""
     try:
         problem = find_problem(db, viewer, inputs.slug(slug))
@@ -255,7 +254,7 @@ def _available(db: Session, viewer: Viewer, contest: Contest, plan: Plan, slug: 
     return problem
 
 
-def _plan_of(contest: Contest) -> Plan:
-    plain = {name: getattr(contest, name) for name in Plan.__dataclass_fields__ if name != "problems"}
+def _plan_of(contest: Contest) -> ContestPlan:
+    plain = {name: getattr(contest, name) for name in ContestPlan.__dataclass_fields__ if name != "problems"}
     problems = tuple(PlannedProblem(slug=entry.problem.slug, points=entry.points) for entry in contest.problems)
-    return Plan(**plain, problems=problems)
+    return ContestPlan(**plain, problems=problems)

@@ -6,14 +6,13 @@ from datetime import datetime
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import audit
+from kerneljudge.contest import audit, schedule
 from kerneljudge.contest.accounts import names, teams
-from kerneljudge.contest.contests import schedule
-from kerneljudge.contest.contests.schedule import Phase
 from kerneljudge.contest.database import take_turns
 from kerneljudge.contest.errors import Conflict, Forbidden, NotFound
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
-from kerneljudge.contest.ranking import upkeep
+from kerneljudge.contest.ranking import updating
+from kerneljudge.contest.schedule import Phase
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Entrant, Team, User
 from kerneljudge.contest.tables.contests import Admission, Contest, Registration
@@ -112,7 +111,7 @@ def _add(db: Session, contest: Contest, entrant: Entrant) -> Registration:
     db.flush()
     # Only an organizer's can be there, or those from before the contest's times were moved.
     if _has_submitted(db, contest, registration):
-        upkeep.rebuild(db, [entry.problem_id for entry in contest.problems])
+        updating.rebuild(db, [entry.problem_id for entry in contest.problems])
     return registration
 
 

@@ -6,11 +6,11 @@ from datetime import datetime
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest.contests import schedule
-from kerneljudge.contest.contests.schedule import Phase
+from kerneljudge.contest import schedule
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
 from kerneljudge.contest.problems.browsing import Mark, current_version, marks
 from kerneljudge.contest.problems.outdated import Outdated, outdated_results
+from kerneljudge.contest.schedule import Phase
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.contests import Admission, Contest, Registration, Rule
 from kerneljudge.contest.viewer import Viewer

@@ -7,12 +7,10 @@ from enum import StrEnum
 from sqlalchemy import ColumnElement, case, func, select
 from sqlalchemy.orm import Session, joinedload
 
-from kerneljudge.contest import boards, inputs
-from kerneljudge.contest.contests import schedule
+from kerneljudge.contest import boards, inputs, problem_storage, schedule
 from kerneljudge.contest.download import Download
 from kerneljudge.contest.errors import Conflict
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
-from kerneljudge.contest.problems import storage
 from kerneljudge.contest.problems.outdated import Outdated, outdated_results
 from kerneljudge.contest.ranking.scopes import OPEN
 from kerneljudge.contest.site import Site
@@ -125,7 +123,7 @@ def get_problem(site: Site, viewer: Viewer, slug: str) -> ProblemView:
     with site.reading() as db:
         problem = find_problem(db, viewer, slug)
         version = _shown_version(db, problem)
-        definition = storage.definition_of(db, version)
+        definition = problem_storage.definition_of(db, version)
         contest = schedule.running_contest(db, problem.id)
         return ProblemView(
             **vars(specification_of(definition)),
@@ -145,13 +143,13 @@ def get_problem(site: Site, viewer: Viewer, slug: str) -> ProblemView:
 def starter_code(site: Site, viewer: Viewer, slug: str) -> dict[str, str]:
     """By file name."""
     with site.reading() as db:
-        return starters(storage.definition_of(db, _shown_version(db, find_problem(db, viewer, slug))))
+        return starters(problem_storage.definition_of(db, _shown_version(db, find_problem(db, viewer, slug))))
 
 
 def download_for_practice(site: Site, viewer: Viewer, slug: str) -> Download:
     """A folder to work in and to judge against at home: no hidden case, and no known solution."""
     with site.reading() as db:
-        definition = storage.definition_of(db, _shown_version(db, find_problem(db, viewer, slug)))
+        definition = problem_storage.definition_of(db, _shown_version(db, find_problem(db, viewer, slug)))
     files = {f"{slug}/{name}": content for name, content in practice_files(definition).items()}
     return Download(f"{slug}.zip", pack_zip(files), "application/zip")
 
@@ -159,7 +157,7 @@ def download_for_practice(site: Site, viewer: Viewer, slug: str) -> Download:
 def preview(viewer: Viewer, slug: str, filename: str, content: bytes) -> Specification:
     """How an upload would look. Nothing is stored or run."""
     viewer.require_user()
-    return specification_of(storage.read_upload(inputs.slug(slug), filename, content))
+    return specification_of(problem_storage.read_upload(inputs.slug(slug), filename, content))
 
 
 def specification_of(definition: definitions.Problem) -> Specification:

@@ -3,7 +3,8 @@
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest.problems import storage, versions
+from kerneljudge.contest import problem_storage
+from kerneljudge.contest.problems import versions
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.problems import Problem, ProblemVersion, VersionState
 from kerneljudge.contest.tables.rankings import Ranking
@@ -24,7 +25,7 @@ def add_trusted(db: Session, definition: definitions.Problem) -> None:
     is_new = problem.id is None
     if db.scalar(select(ProblemVersion.id).filter_by(problem_id=problem.id, digest=definition.version).limit(1)):
         return
-    version = storage.add_version(db, problem, definition, VersionState.SOUND, uploader_id=None)
+    version = problem_storage.add_version(db, problem, definition, VersionState.SOUND, uploader_id=None)
     if is_new:
         problem.current, problem.published = version, True
     elif _disturbs_nobody(db, problem, version):

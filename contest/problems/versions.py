@@ -6,14 +6,12 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import audit, boards, inputs, queue
-from kerneljudge.contest.contests import schedule
+from kerneljudge.contest import audit, boards, inputs, problem_storage, queue, schedule
 from kerneljudge.contest.database import take_turns
 from kerneljudge.contest.download import Download
 from kerneljudge.contest.errors import Conflict, NotFound
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
-from kerneljudge.contest.problems import storage
-from kerneljudge.contest.ranking import upkeep
+from kerneljudge.contest.ranking import updating
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Entrant
 from kerneljudge.contest.tables.base import now
@@ -57,13 +55,13 @@ def upload(
 ) -> VersionView:
     """A new problem or, unless `only_new`, a new version of one. A worker checks it before anything else happens."""
     organizer_id = viewer.require_organizer()
-    definition = storage.read_upload(inputs.slug(slug), filename, content)
+    definition = problem_storage.read_upload(inputs.slug(slug), filename, content)
     with site.writing() as db:
         problem = find_or_add(db, definition.slug)
         if only_new and problem.current_id is not None:
             text = say("There is a problem $slug already. Choose another slug, or edit that one.", slug=problem.slug)
             raise Conflict(text)
-        version = storage.add_version(db, problem, definition, VersionState.CHECKING, organizer_id)
+        version = problem_storage.add_version(db, problem, definition, VersionState.CHECKING, organizer_id)
         version.publish_when_sound = publish
         board = boards.choose(boards.boards_for(db, definition), board)
         start_check(db, version, db.get_one(Entrant, organizer_id), board)
@@ -124,7 +122,7 @@ def finish_check(db: Session, version: ProblemVersion, report: ProblemReport) ->
     version.state = VersionState.SOUND if report.sound else VersionState.REFUSED
     if not report.sound:
         return
-    upkeep.lock_problems(db, [version.problem_id])
+    updating.lock_problems(db, [version.problem_id])
     problem = version.problem
     db.refresh(problem)
     # Checks may end in another order than they were asked for.
@@ -135,7 +133,7 @@ def finish_check(db: Session, version: ProblemVersion, report: ProblemReport) ->
 
 
 def make_current(db: Session, actor: Viewer, version: ProblemVersion) -> None:
-    upkeep.lock_problems(db, [version.problem_id])
+    updating.lock_problems(db, [version.problem_id])
     problem = version.problem
     db.refresh(problem)
     changes_task = problem.current is not None and problem.current.task != version.task
@@ -145,7 +143,7 @@ def make_current(db: Session, actor: Viewer, version: ProblemVersion) -> None:
         for contest in schedule.contests_with(db, problem.id):
             entry = next(each for each in contest.problems if each.problem_id == problem.id)
             entry.tasks = (*entry.tasks, version.task) if contest.ends_at <= now() else (version.task,)
-        upkeep.rebuild(db, [problem.id])
+        updating.rebuild(db, [problem.id])
 
 
 def as_zip(db: Session, version: ProblemVersion, slug: str) -> Download:

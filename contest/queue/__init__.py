@@ -1,6 +1,6 @@
 """The queue. The database owns each job's state, and Celery only wakes workers.
 
-This is the side that the contest uses. Workers use `leases`, and `sweeper` recovers what they drop.
+This is the side that the contest uses. Workers use `contest.dispatch`.
 """
 
 from kerneljudge.contest.queue.broker import connect

@@ -10,12 +10,12 @@ from sqlalchemy import URL, event
 from sqlalchemy.orm import Session
 
 from kerneljudge.contest.queue import sql_transport
-from kerneljudge.contest.queue.lines import Line
+from kerneljudge.contest.queue.queues import JobQueue
 from kerneljudge.contest.settings import Settings
 from kerneljudge.contest.site import Site
 
 WAKE_TASK = "kerneljudge.take_jobs"
-# A woken worker goes on until its line is empty, so a large batch needs no message for each job.
+# A woken worker goes on until its queue is empty, so a large batch needs no message for each job.
 MOST_WAKES_PER_COMMIT = 64
 
 log = structlog.get_logger()
@@ -60,7 +60,7 @@ def celery_app(settings: Settings) -> Celery:
     return app
 
 
-def wake_after_commit(db: Session, line: Line) -> None:
+def wake_after_commit(db: Session, line: JobQueue) -> None:
     db.info.setdefault(WAKE_TASK, Counter())[line] += 1
 
 
@@ -69,7 +69,7 @@ class Waker:
 
     def __init__(self, site: Site) -> None:
         self._app = celery_app(site.settings)
-        self._pending: SimpleQueue[Counter[Line]] = SimpleQueue()
+        self._pending: SimpleQueue[Counter[JobQueue]] = SimpleQueue()
         event.listen(site.sessions, "after_commit", self._after_commit)
         threading.Thread(target=self._publish_forever, name="waker", daemon=True).start()
 
@@ -83,9 +83,9 @@ class Waker:
             while not self._pending.empty():
                 wakes += self._pending.get()
             try:
-                for line, count in wakes.items():
+                for queue, count in wakes.items():
                     for _ in range(min(count, MOST_WAKES_PER_COMMIT)):
-                        self._app.send_task(WAKE_TASK, queue=line.name, ignore_result=True)
+                        self._app.send_task(WAKE_TASK, queue=queue.name, ignore_result=True)
             except Exception as error:
                 log.warning("the broker took no message; workers will find the job when they poll", error=str(error))
 

@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from kerneljudge.contest.queue.broker import wake_after_commit
-from kerneljudge.contest.queue.lines import Line
+from kerneljudge.contest.queue.queues import JobQueue
 from kerneljudge.contest.queue.sql import Spelling, Upsert, built_once, clock
 from kerneljudge.contest.tables.queue import Job, JobKind, JobState, Stage, Tally
 from kerneljudge.judge.device import DeviceKind
@@ -48,7 +48,7 @@ def enqueue(
     )
     db.add(job)
     db.flush()
-    wake_after_commit(db, Line.of(job))
+    wake_after_commit(db, JobQueue.of(job))
     log.info("queued", job=job.id, submission=submission_id, kind=kind.value, board=board)
     return job
 
@@ -67,7 +67,7 @@ def cancel(db: Session, job: Job) -> bool:
 def requeue(db: Session, job: Job, stage: Stage | None = None) -> None:
     job.state, job.stage = JobState.QUEUED, stage or job.stage
     job.progress = job.lease_until = job.finished_at = None
-    wake_after_commit(db, Line.of(job))
+    wake_after_commit(db, JobQueue.of(job))
 
 
 def seconds_held(db: Session, job: Job) -> float:

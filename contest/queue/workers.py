@@ -83,7 +83,7 @@ def _beating(spelling: Spelling) -> Upsert:
 
 
 def count_ready(db: Session, board: str | None) -> int:
-    """The live workers that take jobs from a board's line, or from the builders'."""
+    """The live workers that take jobs from a board's queue, or from the builders'."""
     return db.connection().execute(_counting_the_ready(db), {"board": board}).scalar_one()
 
 

@@ -11,7 +11,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from kerneljudge.contest.ranking.ties import place_of
-from kerneljudge.contest.ranking.upkeep import pooled_reference_us
+from kerneljudge.contest.ranking.updating import pooled_reference_us
 from kerneljudge.contest.tables.contests import Contest, Rule
 from kerneljudge.contest.tables.rankings import Best, Ranking
 

@@ -11,7 +11,7 @@ import msgspec
 from sqlalchemy import select
 from sqlalchemy.orm import joinedload
 
-from kerneljudge.contest.contests import schedule
+from kerneljudge.contest import schedule
 from kerneljudge.contest.download import Download
 from kerneljudge.contest.ranking.standings import Cell, Standings, get_standings
 from kerneljudge.contest.site import Site

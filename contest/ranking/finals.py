@@ -6,10 +6,9 @@ It goes in rounds: a leader who turns out slower or wrong makes room for another
 from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import audit, queue
-from kerneljudge.contest.contests import schedule
+from kerneljudge.contest import audit, queue, schedule
 from kerneljudge.contest.queue.jobs import OPEN
-from kerneljudge.contest.ranking import scopes, upkeep
+from kerneljudge.contest.ranking import scopes, updating
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.base import now
 from kerneljudge.contest.tables.contests import Contest
@@ -25,7 +24,7 @@ def settle_contests(site: Site) -> None:
     for contest_id in due:
         with site.writing() as db:
             if contest := db.get(Contest, contest_id):
-                upkeep.lock_problems(db, [entry.problem_id for entry in contest.problems])
+                updating.lock_problems(db, [entry.problem_id for entry in contest.problems])
                 db.refresh(contest)
                 _settle(db, contest)
 

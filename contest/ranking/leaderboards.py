@@ -8,14 +8,12 @@ from typing import Any
 from sqlalchemy import Row, Select, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import boards, inputs
-from kerneljudge.contest.contests import schedule
+from kerneljudge.contest import boards, inputs, problem_storage, schedule
 from kerneljudge.contest.errors import NotFound
 from kerneljudge.contest.paging import FIRST_PAGE, Paging
-from kerneljudge.contest.problems import storage
 from kerneljudge.contest.ranking import scopes
 from kerneljudge.contest.ranking.ties import place_of, tier_at
-from kerneljudge.contest.ranking.upkeep import pooled_reference_us
+from kerneljudge.contest.ranking.updating import pooled_reference_us
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Entrant, EntrantKind
 from kerneljudge.contest.tables.rankings import Best, Ranking, Tier
@@ -173,7 +171,9 @@ def _choose(db: Session, viewer: Viewer, slug: str, board: str | None, contest_s
         scope, frozen, allowed = scopes.OPEN, any(map(schedule.is_frozen, contests)), ()
     in_scope = Ranking.problem_id == problem.id, Ranking.scope == scope
     filled = db.scalars(select(Ranking.board).where(*in_scope).order_by(Ranking.entries.desc(), Ranking.board)).all()
-    offered = boards.boards_for(db, storage.definition_of(db, problem.current), allowed) if problem.current else []
+    offered = (
+        boards.boards_for(db, problem_storage.definition_of(db, problem.current), allowed) if problem.current else []
+    )
     names = list(dict.fromkeys([*filled, *offered]))
     board = inputs.board(board) if board else next(iter(names), boards.CPU)
     ranking = db.scalar(select(Ranking).where(*in_scope, Ranking.board == board))

@@ -13,7 +13,7 @@ from cachetools import LRUCache, cached
 from sqlalchemy import ColumnElement, and_, bindparam, exists, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest.contests import schedule
+from kerneljudge.contest import schedule
 from kerneljudge.contest.tables.accounts import Entrant
 from kerneljudge.contest.tables.contests import Contest, ContestProblem, Registration
 from kerneljudge.contest.tables.problems import Problem, ProblemVersion

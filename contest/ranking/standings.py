@@ -13,11 +13,11 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest.contests import schedule
-from kerneljudge.contest.contests.schedule import Phase
+from kerneljudge.contest import schedule
 from kerneljudge.contest.paging import FIRST_PAGE, Paging
 from kerneljudge.contest.ranking import scopes
 from kerneljudge.contest.ranking.columns import Cell, Column, Scale
+from kerneljudge.contest.schedule import Phase
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Entrant, EntrantKind
 from kerneljudge.contest.tables.contests import Contest, Registration, Rule

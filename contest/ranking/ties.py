@@ -98,19 +98,19 @@ def _moved(tiers: tuple[Tier, ...], places: int) -> tuple[Tier, ...]:
 
 
 @dataclass(frozen=True)
-class Place:
+class Rank:
     rank: int
     tied: bool
     # The key of the first in the tier.
     leading_key: float
 
 
-def place_of(key: float, tiers: Sequence[Tier], total: int) -> Place:
+def place_of(key: float, tiers: Sequence[Tier], total: int) -> Rank:
     """Ranks go 1, 1, 3."""
     index = bisect_right(tiers, key, key=lambda tier: tier.key) - 1
     tier = tiers[index]
     end = tiers[index + 1].ahead if index + 1 < len(tiers) else total
-    return Place(tier.ahead + 1, end - tier.ahead > 1, tier.key)
+    return Rank(tier.ahead + 1, end - tier.ahead > 1, tier.key)
 
 
 def tier_at(position: int, tiers: Sequence[Tier]) -> Tier:

@@ -6,11 +6,9 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import audit, boards, inputs, queue
-from kerneljudge.contest.contests import schedule
+from kerneljudge.contest import audit, boards, inputs, problem_storage, queue, schedule
 from kerneljudge.contest.database import take_turns
 from kerneljudge.contest.errors import Conflict, Forbidden, Invalid, TooLarge
-from kerneljudge.contest.problems import storage
 from kerneljudge.contest.problems.browsing import current_version
 from kerneljudge.contest.settings import MEBIBYTE, Settings
 from kerneljudge.contest.site import Site
@@ -128,7 +126,7 @@ def place(db: Session, settings: Settings, viewer: Viewer, order: Order, receive
     version = current_version(problem)
     contest = schedule.running_contest(db, problem.id, received_at)
     entrant = entrant_for(db, viewer, contest)
-    offered = boards.boards_for(db, storage.definition_of(db, version), contest.boards if contest else ())
+    offered = boards.boards_for(db, problem_storage.definition_of(db, version), contest.boards if contest else ())
     board = boards.choose(offered, order.board, order.source.name)
     quotas.admit_job(db, settings, viewer, entrant, contest, board)
     quotas.admit_source(db, settings, viewer, order.source.content)

@@ -8,8 +8,7 @@ from statistics import fmean
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import boards, inputs, queue
-from kerneljudge.contest.contests import schedule
+from kerneljudge.contest import boards, inputs, queue, schedule
 from kerneljudge.contest.errors import TooMany
 from kerneljudge.contest.settings import MEBIBYTE, Settings
 from kerneljudge.contest.site import Site

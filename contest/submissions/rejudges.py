@@ -11,7 +11,7 @@ from kerneljudge.contest import audit, inputs, queue
 from kerneljudge.contest.errors import Conflict, Invalid, NotFound
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
 from kerneljudge.contest.problems.outdated import is_outdated
-from kerneljudge.contest.ranking import upkeep
+from kerneljudge.contest.ranking import updating
 from kerneljudge.contest.ranking.scopes import NOT_THE_CONTESTANTS_FAULT
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.submissions.views import Filter, with_names
@@ -122,7 +122,7 @@ def apply_rejudge(site: Site, viewer: Viewer, rejudge_id: int) -> RejudgeView:
             raise Conflict(say("$count submissions are still being judged again.", count=waiting))
         counting = Retrial.rejudge_id == rejudge.id, Retrial.verdict.not_in(NOT_THE_CONTESTANTS_FAULT)
         problem_ids = db.scalars(select(Submission.problem_id).join(Retrial).where(*counting).distinct()).all()
-        upkeep.lock_problems(db, problem_ids)
+        updating.lock_problems(db, problem_ids)
         replaced = select(Retrial.submission_id).where(*counting).correlate(None)
         applied_since = (
             select(Rejudge.id).join(Retrial).where(Rejudge.id > rejudge.id, Rejudge.state == RejudgeState.APPLIED)
@@ -135,7 +135,7 @@ def apply_rejudge(site: Site, viewer: Viewer, rejudge_id: int) -> RejudgeView:
             retrial.submission.version_id = retrial.version_id
         # A final measurement was of the result that has just been replaced.
         db.execute(delete(Retrial).where(Retrial.contest_id.is_not(None), Retrial.submission_id.in_(replaced)))
-        upkeep.rebuild(db, problem_ids)
+        updating.rebuild(db, problem_ids)
         rejudge.state = RejudgeState.APPLIED
         audit.record(db, viewer, "rejudge.apply", rejudge.id)
         return _view(db, rejudge)

@@ -8,9 +8,8 @@ import numpy as np
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import inputs
+from kerneljudge.contest import inputs, problem_storage
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
-from kerneljudge.contest.problems import storage
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.submissions.fingerprints import fingerprints, runs, source_texts
 from kerneljudge.contest.submissions.views import Filter, SubmissionSummary, summary_of, with_names
@@ -126,7 +125,7 @@ def _given_code(db: Session, submissions: Sequence[Submission]) -> set[int]:
     """The fingerprints of what everybody was handed."""
     given: set[int] = set()
     for version_id in {submission.version_id for submission in submissions}:
-        definition = storage.definition_of(db, db.get_one(ProblemVersion, version_id))
+        definition = problem_storage.definition_of(db, db.get_one(ProblemVersion, version_id))
         for text in (
             definition.reference_source,
             *starters(definition).values(),

@@ -9,9 +9,8 @@ from datetime import datetime
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session, selectinload
 
-from kerneljudge.contest import inputs, queue
+from kerneljudge.contest import inputs, queue, schedule
 from kerneljudge.contest.accounts import names
-from kerneljudge.contest.contests import schedule
 from kerneljudge.contest.download import Download
 from kerneljudge.contest.errors import Forbidden, Refusal
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging

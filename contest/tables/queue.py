@@ -80,7 +80,7 @@ class Job(Base):
 
 
 class Turn(Base):
-    """When a share was last served in a line."""
+    """When a share was last served in a queue."""
 
     __tablename__ = "queue_turns"
 
@@ -89,7 +89,7 @@ class Turn(Base):
     taken_at: Mapped[datetime]
 
 
-class Pin(Base):
+class DeviceAffinity(Base):
     """The device on which a re-measurement began, and must end."""
 
     __tablename__ = "queue_pins"

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from kerneljudge.contest.accounts import users
-from kerneljudge.contest.ranking import upkeep
+from kerneljudge.contest.ranking import updating
 from kerneljudge.contest.tables.problems import Problem
 from kerneljudge.contest.tables.rankings import Best, Ranking
 from tests.contest.world import GPU, WRONG, accepted, in_minutes
@@ -141,7 +141,7 @@ def test_adding_results_in_any_order_and_at_once_gives_what_a_rebuild_does(world
             list(pool.map(lambda job: world.judge(*job), jobs[start : start + 12]))
         kept = rankings_of(world)
         with world.site.writing() as db:
-            upkeep.rebuild(db, db.scalars(select(Problem.id)).all())
+            updating.rebuild(db, db.scalars(select(Problem.id)).all())
         assert rankings_of(world) == kept
     assert len(kept) == 3
     fastest = {who.name: min(time for other, time in sent if other is who) for who, _ in sent}

@@ -16,9 +16,9 @@ from sqlalchemy import select, update
 
 from kerneljudge.contest import backup, queue
 from kerneljudge.contest.database import alembic_config, migrate
+from kerneljudge.contest.dispatch import leases
 from kerneljudge.contest.paging import Paging
-from kerneljudge.contest.queue import leases
-from kerneljudge.contest.ranking import upkeep
+from kerneljudge.contest.ranking import updating
 from kerneljudge.contest.ranking.leaderboards import get_leaderboard
 from kerneljudge.contest.ranking.standings import get_standings, ranked
 from kerneljudge.contest.settings import Settings
@@ -50,7 +50,9 @@ def answers(site):
 def upgrade_in_place(site):
     with zipfile.ZipFile(RELEASED / "backup.zip") as archive, site.engine.begin() as connection:
         command.upgrade(alembic_config(connection), "0001")
-        backup._load(connection, archive, msgspec.json.decode(archive.read(backup.MANIFEST), type=backup.Manifest))
+        backup._load(
+            connection, archive, msgspec.json.decode(archive.read(backup.MANIFEST), type=backup.BackupManifest)
+        )
     migrate(site.engine)
 
 
@@ -66,7 +68,7 @@ def test_a_contest_of_the_first_release_reads_the_same_and_goes_on(bring_over, t
         bring_over(site)
         assert answers(site) == expected
         with site.writing() as db:
-            upkeep.rebuild(db, db.scalars(select(Problem.id)).all())
+            updating.rebuild(db, db.scalars(select(Problem.id)).all())
         assert answers(site) == expected
 
         with site.writing() as db:

@@ -16,9 +16,9 @@ from kerneljudge.api.app import PREFIX, create_app
 from kerneljudge.contest import judging, queue
 from kerneljudge.contest.accounts import hashing, tokens, users
 from kerneljudge.contest.database import migrate
+from kerneljudge.contest.dispatch import leases
 from kerneljudge.contest.problems.library import add_trusted
-from kerneljudge.contest.queue import leases
-from kerneljudge.contest.ranking import upkeep
+from kerneljudge.contest.ranking import updating
 from kerneljudge.contest.settings import Settings
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Role
@@ -236,7 +236,7 @@ class World:
         """Of every submission so far."""
         with self.site.writing() as db:
             db.query(Submission).update({"received_at": datetime.fromisoformat(when)})
-            upkeep.rebuild(db, [problem.id for problem in db.query(Problem)])
+            updating.rebuild(db, [problem.id for problem in db.query(Problem)])
 
     def settle(self):
         judging.settle_contests(self.site)

@@ -5,10 +5,11 @@ from functools import cache
 from kerneljudge.contest import queue
 from kerneljudge.contest.accounts import tokens, users
 from kerneljudge.contest.database import migrate
+from kerneljudge.contest.dispatch import leases
+from kerneljudge.contest.dispatch.leases import Lease
 from kerneljudge.contest.problems.library import add_trusted
-from kerneljudge.contest.queue import Job, leases, workers
-from kerneljudge.contest.queue.leases import Lease
-from kerneljudge.contest.queue.lines import Line
+from kerneljudge.contest.queue import Job, workers
+from kerneljudge.contest.queue.queues import JobQueue
 from kerneljudge.contest.settings import Settings
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.submissions import intake
@@ -24,7 +25,7 @@ from tests.worker.sources import PROBLEM, solution
 H100 = Device(
     kind=DeviceKind.CUDA, name="NVIDIA H100 80GB HBM3", memory_bytes=80 << 30, capability=(9, 0), uuid="GPU-0"
 )
-BUILD, RUN = Line(), Line("h100-sxm")
+BUILD, RUN = JobQueue(), JobQueue("h100-sxm")
 TIMES = {"speedup": 2.0, "time_us": 10.0, "reference_time_us": 20.0, "accuracy": 7.0}
 ACCEPTED = Result.of(Verdict.ACCEPTED, say("Accepted."), device_seconds=3.0, **TIMES)
 

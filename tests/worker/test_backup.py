@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import select, text
 
 from kerneljudge.contest.backup import BackupError, back_up, restore
-from kerneljudge.contest.queue import leases
+from kerneljudge.contest.dispatch import leases
 from kerneljudge.contest.settings import Settings
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.base import Base

@@ -12,7 +12,7 @@ from sqlalchemy.exc import OperationalError
 
 from kerneljudge.contest import queue
 from kerneljudge.contest.queue import Job
-from kerneljudge.contest.queue.lines import Line
+from kerneljudge.contest.queue.queues import JobQueue
 from kerneljudge.contest.queue.workers import Beat
 from kerneljudge.judge.backend import ProcessJudge
 from kerneljudge.judge.device import cpu_device, gpu_devices
@@ -29,7 +29,7 @@ from tests.services import KERNELJUDGE, Process, kerneljudge, wait_for
 from tests.worker.desk import BUILD, H100, Desk
 from tests.worker.sources import late_builder, slow
 
-CPU = Line("cpu")
+CPU = JobQueue("cpu")
 
 # The worker sees a kernel without Landlock, as it does under gVisor.
 WITHOUT_LANDLOCK = """
@@ -79,8 +79,10 @@ def test_a_worker_that_cannot_confine_code_takes_nothing_and_says_why(desk, tmp_
             "--data",
             tmp_path,
         ]
-    ) as crew:
-        crew.wait_until(lambda: [each.state for each in desk.read(queue.fleet)] == ["set_aside"] * 2, "both to refuse")
+    ) as processes:
+        processes.wait_until(
+            lambda: [each.state for each in desk.read(queue.fleet)] == ["set_aside"] * 2, "both to refuse"
+        )
         for worker in json.loads(kerneljudge("fleet", "--json", "--data", tmp_path).stdout)["workers"]:
             assert "Landlock" in worker["reason"]["text"]
         assert "health checks" in str(desk.status(job).notice)
@@ -194,7 +196,7 @@ def test_each_gpu_gets_a_runner_and_builds_keep_off_the_timed_cores(count, tmp_p
     monkeypatch.setattr("kerneljudge.worker.plan.physical_cores", lambda: [{n, n + count} for n in range(count)])
     devices = [H100, replace(H100, uuid="GPU-1"), cpu_device()]
     first, second, timed, builder = plan(devices, 1, WorkerSettings(board="finals"), tmp_path)
-    assert [post.board for post in (first, second, timed, builder)] == ["finals", "finals", "cpu", None]
+    assert [slot.board for slot in (first, second, timed, builder)] == ["finals", "finals", "cpu", None]
     assert (first.device.uuid, second.device.uuid, first.turns) == ("GPU-0", "GPU-1", None)
     if count < cores.FEWEST_CORES_TO_DIVIDE:
         assert timed.turns == builder.turns is not None

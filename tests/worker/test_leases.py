@@ -7,8 +7,9 @@ import pytest
 from sqlalchemy import func, select, update
 
 from kerneljudge.contest import queue
-from kerneljudge.contest.queue import Job, JobKind, leases, sweeper
-from kerneljudge.contest.queue.leases import Lease
+from kerneljudge.contest.dispatch import leases, sweeper
+from kerneljudge.contest.dispatch.leases import Lease
+from kerneljudge.contest.queue import Job, JobKind
 from kerneljudge.contest.queue.workers import BoardTakenError
 from kerneljudge.contest.tables.base import now
 from kerneljudge.contest.tables.problems import ProblemVersion

@@ -4,8 +4,8 @@ from fastapi import APIRouter, Response, UploadFile
 
 from kerneljudge.contest import contributions
 from kerneljudge.contest.contests import views as contests
-from kerneljudge.contest.contests.schedule import Phase
 from kerneljudge.contest.errors import Invalid
+from kerneljudge.contest.schedule import Phase
 from kerneljudge.contest.submissions import views as submissions
 from kerneljudge.contest.submissions.batches import Upload
 from kerneljudge.contest.tables.contributions import Decision

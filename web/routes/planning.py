@@ -9,7 +9,7 @@ from pydantic import BaseModel, NaiveDatetime
 
 from kerneljudge.contest import boards, moderation
 from kerneljudge.contest.contests import messages, planning, registrations, views
-from kerneljudge.contest.contests.planning import Plan, PlannedProblem
+from kerneljudge.contest.contests.planning import ContestPlan, PlannedProblem
 from kerneljudge.contest.paging import MAX_PER_PAGE, Paging
 from kerneljudge.contest.problems import browsing
 from kerneljudge.contest.tables.contests import Admission, Rule
@@ -43,17 +43,17 @@ class PlanForm(BaseModel):
     opens_sources: bool = False
     finalists: int
 
-    def plan(self, earlier: Plan | None = None) -> Plan:
+    def plan(self, earlier: ContestPlan | None = None) -> ContestPlan:
         chosen = [
             PlannedProblem(slug=slug, points=points)
             for slug, points in zip(" ".join(self.offered).split(), self.points, strict=False)
             if slug in self.problems
         ]
-        fields = {name: value for name, value in self if name in Plan.__dataclass_fields__}
+        fields = {name: value for name, value in self if name in ContestPlan.__dataclass_fields__}
         times = {name: at for name, at in fields.items() if isinstance(at, datetime)}
         fields.update({name: self._moment(at, getattr(earlier, name, None)) for name, at in times.items()})
         fields.update(problems=tuple(chosen), boards=tuple(self.boards))
-        return Plan(**fields)
+        return ContestPlan(**fields)
 
     def _moment(self, typed: datetime, earlier: datetime | None) -> datetime:
         """One that was left alone stays exact. The form has no fractions of a second, and a new freeze freezes anew."""
@@ -65,7 +65,7 @@ class PlanForm(BaseModel):
 def new_contest(visit: Visiting) -> Response:
     visit.viewer.require_organizer()
     start = visit.now.replace(minute=0, second=0, microsecond=0) + timedelta(days=1)
-    return _form(visit, Plan(slug="", title="", starts_at=start, ends_at=start + timedelta(hours=5)), None)
+    return _form(visit, ContestPlan(slug="", title="", starts_at=start, ends_at=start + timedelta(hours=5)), None)
 
 
 @router.post("/new-contest")
@@ -149,7 +149,7 @@ def reinstate(visit: Visiting, slug: str, name: str) -> Response:
     return visit.back()
 
 
-def _form(visit: Visit, plan: Plan, contest: views.ContestView | None) -> Response:
+def _form(visit: Visit, plan: ContestPlan, contest: views.ContestView | None) -> Response:
     """What is in the plan comes first, and stays on offer even where the lists no longer have it."""
     listed = browsing.list_problems(visit.site, visit.viewer, paging=Paging(per_page=MAX_PER_PAGE)).items
     planned = {each.slug: each.points for each in plan.problems}

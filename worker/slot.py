@@ -13,7 +13,7 @@ from sqlalchemy import event
 
 from kerneljudge import __version__
 from kerneljudge.contest import queue
-from kerneljudge.contest.queue.leases import LEASE
+from kerneljudge.contest.dispatch.leases import LEASE
 from kerneljudge.contest.queue.workers import Beat
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.queue import Stage, WorkerState
@@ -27,7 +27,7 @@ from kerneljudge.worker.worker import Worker
 
 
 @dataclass(frozen=True, kw_only=True)
-class Post:
+class WorkerSlot:
     device: Device
     # None for a builder.
     board: str | None
@@ -42,8 +42,8 @@ class Post:
 
 
 @contextmanager
-def staffed(post: Post, site: Site, settings: WorkerSettings) -> Iterator[Worker]:
-    """A worker for the post, with a warm judge."""
+def open_worker(post: WorkerSlot, site: Site, settings: WorkerSettings) -> Iterator[Worker]:
+    """A worker for the slot, with a warm judge."""
     set_up_connections(site)
     host = socket.gethostname()
     beat = Beat(
@@ -65,11 +65,11 @@ def staffed(post: Post, site: Site, settings: WorkerSettings) -> Iterator[Worker
         yield Worker(site, judge, health, beat, Turns(Path(post.turns)) if post.turns else None)
 
 
-def register(site: Site, posts: list[Post]) -> None:
+def register(site: Site, posts: list[WorkerSlot]) -> None:
     with site.writing() as db:
-        for post in posts:
-            if post.board is not None:
-                queue.register_board(db, post.board, post.device)
+        for slot in posts:
+            if slot.board is not None:
+                queue.register_board(db, slot.board, slot.device)
 
 
 def _judge(device: Device, settings: WorkerSettings) -> Backend:

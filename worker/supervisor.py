@@ -1,6 +1,6 @@
 """The worker processes of one machine, each started again if it dies.
 
-A child reads its post from standard input, and halts when that closes. So none outlives its parent, even one that
+A child reads its slot from standard input, and halts when that closes. So none outlives its parent, even one that
 was killed, and each still gives its job back and clears its sandboxes away.
 """
 
@@ -14,24 +14,24 @@ import msgspec
 import structlog
 
 from kerneljudge.contest.settings import Settings
-from kerneljudge.worker.post import Post
+from kerneljudge.worker.slot import WorkerSlot
 
 RESTART_SECONDS = 2.0
 
 log = structlog.get_logger()
 
 
-class Crew:
-    def __init__(self, posts: list[Post], settings: Settings) -> None:
+class Supervisor:
+    def __init__(self, posts: list[WorkerSlot], settings: Settings) -> None:
         self._environment = os.environ | {"KERNELJUDGE_DATA": str(settings.data.resolve())}
         self._children: dict[int, subprocess.Popen[bytes]] = {}
         self._lock = threading.Lock()
         self._stopping = threading.Event()
-        self._keepers = [threading.Thread(target=self._keep, args=entry, daemon=True) for entry in enumerate(posts)]
+        self._watchers = [threading.Thread(target=self._watch, args=entry, daemon=True) for entry in enumerate(posts)]
 
     def start(self) -> None:
-        for keeper in self._keepers:
-            keeper.start()
+        for watcher in self._watchers:
+            watcher.start()
 
     def drain(self) -> None:
         with self._lock:
@@ -52,17 +52,17 @@ class Crew:
         return not self._stopping.is_set() and all(child.poll() is None for child in list(self._children.values()))
 
     def has_stopped(self) -> bool:
-        return not any(keeper.is_alive() for keeper in self._keepers)
+        return not any(watcher.is_alive() for watcher in self._watchers)
 
-    def _keep(self, index: int, post: Post) -> None:
-        while child := self._spawn(index, post):
+    def _watch(self, index: int, slot: WorkerSlot) -> None:
+        while child := self._spawn(index, slot):
             with child:
                 status = child.wait()
             if not self._stopping.is_set():
-                log.error("a worker died and is started again", board=post.board, status=status)
+                log.error("a worker died and is started again", board=slot.board, status=status)
             self._stopping.wait(RESTART_SECONDS)
 
-    def _spawn(self, index: int, post: Post) -> subprocess.Popen[bytes] | None:
+    def _spawn(self, index: int, slot: WorkerSlot) -> subprocess.Popen[bytes] | None:
         with self._lock:
             if self._stopping.is_set():
                 return None
@@ -75,5 +75,5 @@ class Crew:
                 process_group=0,
             )
             assert child.stdin
-            child.stdin.write(msgspec.json.encode(post) + b"\n")
+            child.stdin.write(msgspec.json.encode(slot) + b"\n")
             return child

@@ -1,6 +1,6 @@
-"""Who is next. There is one line for the builders and one for each board.
+"""Who is next. There is one queue for the builders and one for each board.
 
-In a line the share that was served longest ago goes first, and a share's own jobs go in order. So an entrant with
+In a queue the share that was served longest ago goes first, and a share's own jobs go in order. So an entrant with
 200 jobs gets one turn in each round, like an entrant with one.
 """
 
@@ -12,11 +12,11 @@ from sqlalchemy import ColumnElement, Select, and_, bindparam, case, exists, fun
 from sqlalchemy.orm import Session
 
 from kerneljudge.contest.queue.sql import Spelling, Upsert, built_once
-from kerneljudge.contest.tables.queue import Job, JobKind, JobState, KnownBoard, Pin, Stage, Turn
+from kerneljudge.contest.tables.queue import DeviceAffinity, Job, JobKind, JobState, KnownBoard, Stage, Turn
 
 
 @dataclass(frozen=True)
-class Line:
+class JobQueue:
     # None: the builders, who serve every board.
     board: str | None = None
 
@@ -40,18 +40,18 @@ class Line:
         return and_(Job.state == _spelt_out(JobState.QUEUED), Job.stage == _spelt_out(self.stage), board)
 
 
-def lock_next(db: Session, line: Line, device_id: str) -> Job | None:
+def lock_next(db: Session, line: JobQueue, device_id: str) -> Job | None:
     return db.scalar(_next_in(line), {"device_id": device_id})
 
 
-def take_turn(db: Session, line: Line, job: Job) -> None:
+def take_turn(db: Session, line: JobQueue, job: Job) -> None:
     # First, so that the turn's row, which other claims want too, is locked last.
     db.flush()
     db.connection().execute(_taking_a_turn(db), {"line": line.name, "share": job.share, "taken_at": job.claimed_at})
 
 
-def jobs_ahead(db: Session, line: Line, job: Job) -> int:
-    """How many of the jobs now waiting in a line start before this one, were it in that line."""
+def jobs_ahead(db: Session, line: JobQueue, job: Job) -> int:
+    """How many of the jobs now waiting in a queue start before this one, were it in that queue."""
     older = func.sum(case((Job.id < job.id, 1), else_=0))
     shares = db.execute(
         select(Job.share, func.count().label("jobs"), older.label("older"))
@@ -68,12 +68,16 @@ def jobs_ahead(db: Session, line: Line, job: Job) -> int:
 
 
 @cache
-def _next_in(line: Line) -> Select[Job]:
-    """It joins nothing: after a burst the planner still takes the line for empty, and would join in the worst way."""
+def _next_in(line: JobQueue) -> Select[Job]:
+    """It joins nothing: after a burst the planner still takes the queue for empty, and would join in the worst way."""
     waiting = select(Job.id).where(line.waiting())
     if line.stage is Stage.RUN:
-        pinned = exists().where(Pin.batch == Job.batch, Pin.board == Job.board, Pin.device_id != bindparam("device_id"))
-        waiting = waiting.where((Job.kind != JobKind.REMEASURE) | ~pinned)
+        elsewhere = exists().where(
+            DeviceAffinity.batch == Job.batch,
+            DeviceAffinity.board == Job.board,
+            DeviceAffinity.device_id != bindparam("device_id"),
+        )
+        waiting = waiting.where((Job.kind != JobKind.REMEASURE) | ~elsewhere)
     served_at = select(Turn.taken_at).where(_turn_in(line)).scalar_subquery()
     # A job whose worker died has had its turn already, and has waited out a lease since.
     first = waiting.order_by(Job.lost_leases == 0, served_at.asc().nulls_first(), Job.id).limit(1)
@@ -93,5 +97,5 @@ def _spelt_out(word: JobState | Stage) -> ColumnElement[str]:
     return literal_column(f"'{word}'")
 
 
-def _turn_in(line: Line) -> ColumnElement[bool]:
+def _turn_in(line: JobQueue) -> ColumnElement[bool]:
     return and_(Turn.line == line.name, Turn.share == Job.share)

@@ -12,8 +12,8 @@ from sqlalchemy import BindParameter, ColumnElement, Update, and_, bindparam, or
 from sqlalchemy.orm import Session
 
 from kerneljudge.contest import judging
-from kerneljudge.contest.queue import jobs, lines, pins
-from kerneljudge.contest.queue.lines import Line
+from kerneljudge.contest.queue import affinity, jobs, queues
+from kerneljudge.contest.queue.queues import JobQueue
 from kerneljudge.contest.queue.sql import Spelling, Upsert, built_once, clock
 from kerneljudge.contest.tables.queue import Artifact, Job, JobKind, JobState, Stage
 from kerneljudge.judge.gate.report import ProblemReport
@@ -54,17 +54,17 @@ class Lease:
         return _holds(self.job_id, self.attempt)
 
 
-def claim(db: Session, line: Line, *, worker: str, device_id: str) -> Job | None:
-    """Lease the fairest waiting job of a line."""
-    while job := lines.lock_next(db, line, device_id):
-        if not pins.admits(db, job, device_id):
+def claim(db: Session, line: JobQueue, *, worker: str, device_id: str) -> Job | None:
+    """Lease the fairest waiting job of a queue."""
+    while job := queues.lock_next(db, line, device_id):
+        if not affinity.admits(db, job, device_id):
             continue
         job.claimed_at = clock(db)
         job.lease_until = job.claimed_at + LEASE
         job.state = JobState.BUILDING if line.stage is Stage.BUILD else JobState.RUNNING
         job.attempt += 1
         job.worker = worker
-        lines.take_turn(db, line, job)
+        queues.take_turn(db, line, job)
         return job
     return None
 

@@ -9,7 +9,7 @@ from kerneljudge.contest.database import without_pings
 from kerneljudge.contest.site import Site
 
 
-class Errands:
+class Autocommit:
     """As a site's sessions, but with no transaction around their statements, for a caller that tries again."""
 
     def __init__(self, site: Site) -> None:

@@ -11,7 +11,8 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from kerneljudge.contest import judging
-from kerneljudge.contest.queue import leases, pins
+from kerneljudge.contest.dispatch import leases
+from kerneljudge.contest.queue import affinity
 from kerneljudge.contest.queue.jobs import HELD, OPEN
 from kerneljudge.contest.queue.sql import clock
 from kerneljudge.contest.site import Site
@@ -93,4 +94,4 @@ class Sweeper:
         with self._site.writing() as db:
             evict_artifacts(db)
             forget_dead_workers(db)
-            pins.restart_stranded(db)
+            affinity.restart_stranded(db)

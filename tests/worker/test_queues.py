@@ -9,10 +9,11 @@ import pytest
 from sqlalchemy import text, update
 
 from kerneljudge.contest import queue
-from kerneljudge.contest.queue import JobKind, leases, pins, workers
-from kerneljudge.contest.queue.lines import Line
+from kerneljudge.contest.dispatch import leases
+from kerneljudge.contest.queue import JobKind, affinity, workers
+from kerneljudge.contest.queue.queues import JobQueue
 from kerneljudge.contest.tables.base import now
-from kerneljudge.contest.tables.queue import Pin, WorkerRecord, WorkerState
+from kerneljudge.contest.tables.queue import DeviceAffinity, WorkerRecord, WorkerState
 from kerneljudge.worker.worker import POLLS_A_PERIOD, poll_interval
 from tests.services import wait_for
 from tests.worker.desk import ACCEPTED, BUILD, RUN
@@ -116,7 +117,7 @@ def test_the_workers_of_a_long_line_share_the_polling(desk):
 def test_of_two_devices_that_begin_a_remeasurement_at_once_one_gets_it_all(desk):
     finals = desk.enqueue(desk.submit("ada", board="cpu"), 2, JobKind.REMEASURE, batch="final")
     desk.build_all()
-    line = Line("cpu")
+    line = JobQueue("cpu")
     desk.claim(line)
     waiting = text("SELECT count(*) FROM pg_locks WHERE NOT granted")
     with ThreadPoolExecutor(1) as pool, desk.site.writing() as db:
@@ -136,12 +137,12 @@ def test_a_remeasurement_stays_on_one_device_or_starts_over(desk):
     assert desk.claim(RUN, "GPU-1") is None
 
     desk.beat("GPU-0", RUN)
-    desk.write(lambda db: db.execute(update(Pin).values(used_at=now() - timedelta(hours=1))))
-    desk.write(pins.restart_stranded)
+    desk.write(lambda db: db.execute(update(DeviceAffinity).values(used_at=now() - timedelta(hours=1))))
+    desk.write(affinity.restart_stranded)
     assert desk.claim(RUN, "GPU-1") is None
 
     desk.beat("GPU-0", RUN, WorkerState.SET_ASIDE)
-    desk.write(pins.restart_stranded)
+    desk.write(affinity.restart_stranded)
     desk.build_all()
     assert desk.claim(RUN, "GPU-1").id == finals[0].id
     assert desk.claim(RUN, "GPU-0") is None
