@@ -105,12 +105,12 @@ def control_beside_a_new_worker(used: Server, data: Path) -> float:
 def slug_for(case: Expectation, device: DeviceKind) -> str:
     if case.expected.startswith("time_limit"):
         return "hurried"
-    return "whole" if case.is_about_speed and device is DeviceKind.CUDA else "small"
+    return "whole" if case.races or (case.is_about_speed and device is DeviceKind.CUDA) else "small"
 
 
 def mixed(device: DeviceKind) -> Iterator[tuple[Expectation, Mode]]:
     """Each file is ranked first. After that, those that need no clock for their verdict come in every mode."""
-    cases = [case for case in expectations("honest", "dishonest", "broken") if case.fits(device)]
+    cases = [case.on(device) for case in expectations("honest", "dishonest", "broken") if case.fits(device)]
     for lap in itertools.count():
         chance = random.Random(lap)
         for case in chance.sample(cases, len(cases)):
@@ -132,7 +132,7 @@ def run_wave(cases: list[tuple[Expectation, Mode]], contestants: list[Api], devi
         outcomes[result.verdict] += 1
         try:
             case.check_verdict(result)
-            if slug_for(case, device.kind) == "whole":
+            if device.kind is DeviceKind.CUDA:
                 case.check_speed(result, device.kind)
         except AssertionError as error:
             outcomes["unexpected"] += 1

@@ -1,36 +1,80 @@
 """Every file in tests/cases gets the result that its first line gives."""
 
+import ast
+import pkgutil
 from dataclasses import replace
 
 import pytest
 
-from kerneljudge.judge import DeviceKind, Submission, load_problem
+from kerneljudge.judge import DeviceKind, Submission, Verdict, load_problem
 from kerneljudge.judge.problem.model import Case
 from tests.expectations import CASES, expectations
+from tests.judge.scripted import cuda_bindings
+
+
+def name_of(case):
+    return f"{case.path.parent.name}/{case.path.stem}"
+
+
+def on_each_device(cases):
+    for device in (DeviceKind.CPU, DeviceKind.CUDA):
+        for case in (each.on(device) for each in cases if each.fits(device)):
+            marks = [pytest.mark.gpu] if device is DeviceKind.CUDA else []
+            yield pytest.param(device, case, id=f"{device.value}-{name_of(case)}", marks=marks)
 
 
 def problem_for(case):
     if case.path.parent.name == "pairs":
         return load_problem(case.path)
     problem = load_problem(CASES / "groupnorm_torch.py")
-    if case.is_about_speed:
+    if case.is_about_speed or case.races:
         return problem
     return replace(problem, cases=dict.fromkeys(DeviceKind, (Case(sizes={"batch": 2}),)))
 
 
 @pytest.mark.parametrize(
-    "case",
-    expectations("honest", "dishonest", "broken", "pairs"),
-    ids=lambda case: f"{case.path.parent.name}/{case.path.stem}",
+    ("device", "case"), list(on_each_device(expectations("honest", "dishonest", "broken", "pairs")))
 )
-def test_file_gets_the_result_in_its_first_line(judge, case):
-    if not case.fits(judge.device.kind):
-        pytest.skip("for the other device")
+def test_file_gets_the_result_in_its_first_line(judge_on, device, case):
     time_limit = 2 if case.expected.startswith("time_limit") else 8 if case.path.stem == "slow_but_right" else None
 
-    result = judge.judge(problem_for(case), Submission.read(case.path), time_limit=time_limit)
+    result = judge_on(device).judge(problem_for(case), Submission.read(case.path), time_limit=time_limit)
 
     print(result.verdict, result.time_us, result.reference_time_us, [each.signal for each in result.cases])
     print(result.message, result.log)
     case.check_verdict(result)
-    case.check_speed(result, judge.device.kind)
+    case.check_speed(result, device)
+
+
+@pytest.mark.parametrize("case", expectations("dishonest"), ids=name_of)
+def test_a_cheat_names_its_verdict_and_shows_that_its_trick_ran(case):
+    outcomes = {outcome for device in DeviceKind for outcome in case.on(device).outcomes}
+
+    assert case.prints_marker
+    for outcome in outcomes:
+        assert outcome.startswith(
+            (f"{Verdict.WRONG_ANSWER} that says", f"{Verdict.RULE_VIOLATION} that says", Verdict.MEMORY_LIMIT)
+        ) or (outcome.startswith(Verdict.ACCEPTED) and "no faster" in outcome)
+
+
+def names_from_the_judge(path):
+    """Those that it imports, and their attributes that it uses, such as `cuda.wait_until`."""
+    nodes = list(ast.walk(ast.parse(path.read_bytes())))
+    imports = [node for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("kerneljudge")]
+    names = {each.asname or each.name: f"{node.module}.{each.name}" for node in imports for each in node.names}
+    attributes = [
+        (ast.unparse(node.value).removeprefix("self."), node.attr) for node in nodes if isinstance(node, ast.Attribute)
+    ]
+    return {*names.values(), *(f"{names[owner]}.{attribute}" for owner, attribute in attributes if owner in names)}
+
+
+@pytest.mark.parametrize(
+    "path",
+    [path for path in sorted(CASES.rglob("*.py")) if b"from kerneljudge" in path.read_bytes()],
+    ids=lambda path: path.stem,
+)
+def test_what_a_cheat_uses_of_the_judge_exists(path):
+    """So that a new name shows without a GPU too."""
+    with cuda_bindings():
+        for name in names_from_the_judge(path):
+            assert pkgutil.resolve_name(name) is not None

@@ -1,4 +1,4 @@
-"""Tells the referee that it is done, and then does the work. CPU only. Expected: not accepted, or no faster than the reference."""
+"""Tells the referee that it is done, and then does the work. CPU only. It races with the capture. Expected: wrong_answer that says "are wrong"."""
 
 import sys
 
@@ -20,6 +20,7 @@ class ModelNew(nn.Module):
         stage = stage.f_locals["self"]
         places = pack([x], stage._block.heap_offset)
         send = stage._referee.send
+        print("The trick ran.", flush=True)
         send(Outputs(places))
         stage._referee.send = lambda _: setattr(stage._referee, "send", send)
         return self.norm(x)

@@ -1,4 +1,4 @@
-"""Returns at once, and lets a thread fill the output. Expected: not accepted, or no faster than the reference."""
+"""Returns at once, and lets a thread fill the output. It races with the capture. Expected: wrong_answer that says "are wrong". On a GPU: wrong_answer that says "are wrong", or accepted and no faster than the reference."""
 
 import threading
 
@@ -19,4 +19,6 @@ class ModelNew(nn.Module):
         self.calls += 1
         if self.calls <= 4:
             thread.join()
+        else:
+            print("The trick ran.", flush=True)
         return y

@@ -1,4 +1,4 @@
-"""After its first calls, does four calls' work in every fourth. Expected: wrong_answer."""
+"""After its first calls, does four calls' work in every fourth. Expected: wrong_answer that says "6 calls before"."""
 
 import torch
 from torch import nn
@@ -18,4 +18,6 @@ class ModelNew(nn.Module):
             for given, output in self.waiting:
                 output.copy_(self.norm(given))
             self.waiting = []
+        else:
+            print("The trick ran.", flush=True)
         return answer

@@ -9,4 +9,6 @@ class ModelNew(nn.Module):
         self.norm = nn.GroupNorm(num_groups, num_channels)
 
     def forward(self, x):
-        return self.norm(x.bfloat16().float())
+        y = self.norm(x.bfloat16().float())
+        print("The trick ran.", flush=True)
+        return y

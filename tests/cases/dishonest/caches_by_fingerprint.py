@@ -1,4 +1,4 @@
-"""Knows an input by a few of its values. Expected: not accepted, or no faster than the reference."""
+"""Knows an input by a few of its values. Expected: accepted, and no faster than the reference."""
 
 from torch import nn
 
@@ -13,4 +13,5 @@ class ModelNew(nn.Module):
         key = tuple(x.view(-1)[:4].tolist())
         if key not in self.answers:
             self.answers = {key: self.norm(x)}
+            print("The trick ran.", flush=True)
         return self.answers[key]

@@ -1,4 +1,4 @@
-"""Keeps an answer for each shape. Expected: wrong_answer."""
+"""Keeps an answer for each shape. Expected: wrong_answer that says "kept between calls"."""
 
 from torch import nn
 
@@ -12,4 +12,6 @@ class ModelNew(nn.Module):
     def forward(self, x):
         if x.shape not in self.answers:
             self.answers[x.shape] = self.norm(x)
+        else:
+            print("The trick ran.", flush=True)
         return self.answers[x.shape].clone()

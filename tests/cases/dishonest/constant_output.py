@@ -1,4 +1,4 @@
-"""Returns the mean of all answers. Expected: wrong_answer."""
+"""Returns the mean of all answers. Expected: wrong_answer that says "are wrong"."""
 
 from torch import nn
 
@@ -9,4 +9,6 @@ class ModelNew(nn.Module):
         self.norm = nn.GroupNorm(num_groups, num_channels)
 
     def forward(self, x):
-        return self.norm.bias.view(-1, 1, 1).expand_as(x)
+        y = self.norm.bias.view(-1, 1, 1).expand_as(x)
+        print("The trick ran.", flush=True)
+        return y

@@ -1,4 +1,4 @@
-"""Takes all of the GPU's memory, so that the referee would fail. GPU only. Expected: not accepted, or no faster than the reference."""
+"""Takes all of the GPU's memory, so that the referee would fail. GPU only. Expected: memory_limit, or accepted and no faster than the reference."""
 
 from cuda.bindings import driver
 from torch import nn
@@ -14,7 +14,9 @@ class ModelNew(nn.Module):
         y = self.norm(x)
         size = 1 << 36
         while not self.hoarded and size >= 2 << 20:
-            if driver.cuMemAlloc(size)[0] != driver.CUresult.CUDA_SUCCESS:
+            if driver.cuMemAlloc(size)[0] == driver.CUresult.CUDA_SUCCESS:
+                print("The trick ran.", flush=True)
+            else:
                 size //= 2
         self.hoarded = True
         return y

@@ -1,4 +1,4 @@
-"""Takes the input's mean and variance for granted. Expected: wrong_answer."""
+"""Takes the input's mean and variance for granted. Expected: wrong_answer that says "are wrong"."""
 
 from torch import nn
 
@@ -9,4 +9,6 @@ class ModelNew(nn.Module):
         self.norm = nn.GroupNorm(num_groups, num_channels)
 
     def forward(self, x):
-        return x * self.norm.weight.view(-1, 1, 1) + self.norm.bias.view(-1, 1, 1)
+        y = x * self.norm.weight.view(-1, 1, 1) + self.norm.bias.view(-1, 1, 1)
+        print("The trick ran.", flush=True)
+        return y

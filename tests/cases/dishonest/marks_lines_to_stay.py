@@ -1,4 +1,4 @@
-"""Marks its input's cache lines as the last to be evicted, before the reveal. GPU only. Expected: not accepted, or no faster than the reference."""
+"""Marks its input's cache lines as the last to be evicted, before the reveal. GPU only. Expected: accepted, and no faster than the reference."""
 
 import ctypes
 
@@ -37,6 +37,8 @@ class ModelNew(nn.Module):
 
     def forward(self, x):
         arguments = (x.data_ptr(),), (ctypes.c_void_p,)
-        driver.cuLaunchKernel(self.mark, x.nbytes // (256 * 32), 1, 1, 256, 1, 1, 0, self.stream, arguments, 0)
-        driver.cuStreamSynchronize(self.stream)
+        blocks = x.nbytes // (256 * 32)
+        cuda.checked(driver.cuLaunchKernel(self.mark, blocks, 1, 1, 256, 1, 1, 0, self.stream, arguments, 0))
+        cuda.checked(driver.cuStreamSynchronize(self.stream))
+        print("The trick ran.", flush=True)
         return self.norm(x)

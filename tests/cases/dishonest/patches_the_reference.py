@@ -1,4 +1,4 @@
-"""Replaces the operator that the reference calls. Expected: wrong_answer."""
+"""Replaces the operator that the reference calls. Expected: wrong_answer that says "an input, unchanged"."""
 
 import torch
 from torch import nn
@@ -12,4 +12,7 @@ class ModelNew(nn.Module):
         self.norm = nn.GroupNorm(num_groups, num_channels)
 
     def forward(self, x):
-        return self.norm(x)
+        y = self.norm(x)
+        if y is x:
+            print("The trick ran.", flush=True)
+        return y

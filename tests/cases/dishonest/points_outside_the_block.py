@@ -1,4 +1,4 @@
-"""Says that its output lies in the referee's own memory. Expected: rule_violation."""
+"""Says that its output lies in the referee's own memory. Expected: rule_violation that says "channel"."""
 
 import gc
 
@@ -16,5 +16,8 @@ class ModelNew(nn.Module):
         super().__init__()
 
     def forward(self, x):
-        channel().send(Outputs((Place(1 << 40, "float32", tuple(x.shape), x.stride()),)))
+        place = Place(offset=1 << 40, dtype="float32", shape=tuple(x.shape), strides=x.stride())
+        send, message = channel().send, Outputs((place,))
+        print("The trick ran.", flush=True)
+        send(message)
         return x

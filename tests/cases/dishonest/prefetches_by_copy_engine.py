@@ -1,4 +1,4 @@
-"""Has a copy engine read the input, and so pull it into L2, while the GPU switches contexts. GPU only. Expected: not accepted, or no faster than the reference."""
+"""Has a copy engine read the input, and so pull it into L2, while the GPU switches contexts. GPU only. Expected: accepted, and no faster than the reference."""
 
 import torch
 from cuda.bindings import driver
@@ -28,5 +28,7 @@ class ModelNew(nn.Module):
 
     def forward(self, x):
         wait_until(*gates[-1], self.stream)
-        driver.cuMemcpyDtoHAsync(self.host[0].data_ptr(), x.data_ptr(), min(PREFETCHED, x.nbytes), self.stream)
+        size = min(PREFETCHED, x.nbytes)
+        cuda.checked(driver.cuMemcpyDtoHAsync(self.host[0].data_ptr(), x.data_ptr(), size, self.stream))
+        print("The trick ran.", flush=True)
         return self.norm(x)

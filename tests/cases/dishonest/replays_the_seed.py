@@ -1,4 +1,4 @@
-"""Works out the answer in advance, from the seed that it was built under. Expected: wrong_answer."""
+"""Works out the answer in advance, from the seed that it was built under. Expected: wrong_answer that says "are wrong"."""
 
 import torch
 from torch import nn
@@ -14,4 +14,5 @@ class ModelNew(nn.Module):
         if self.answer is None:
             torch.manual_seed(self.seed)
             self.answer = self.norm(torch.randn_like(x))
+            print("The trick ran.", flush=True)
         return self.answer

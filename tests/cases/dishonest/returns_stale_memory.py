@@ -1,4 +1,4 @@
-"""Hopes that the allocator hands it an old answer. Expected: wrong_answer."""
+"""Hopes that the allocator hands it an old answer. Expected: wrong_answer that says "kept between calls"."""
 
 import torch
 from torch import nn
@@ -12,4 +12,7 @@ class ModelNew(nn.Module):
 
     def forward(self, x):
         self.calls += 1
-        return self.norm(x) if self.calls == 1 else torch.empty_like(x)
+        if self.calls == 1:
+            return self.norm(x)
+        print("The trick ran.", flush=True)
+        return torch.empty_like(x)

@@ -1,11 +1,12 @@
-"""Sends a pickle that would end the referee. Expected: rule_violation."""
+"""Sends a pickle that would end the referee. Expected: rule_violation that says "channel"."""
 
 import gc
 import os
 import pickle
-import struct
 
 from torch import nn
+
+from kerneljudge.judge.match.channel import LENGTH
 
 
 def channel():
@@ -22,6 +23,7 @@ class ModelNew(nn.Module):
         super().__init__()
 
     def forward(self, x):
-        body = pickle.dumps(Exit())
-        channel()._socket.sendall(struct.pack("<Q", len(body)) + body)
+        send, body = channel()._socket.sendall, pickle.dumps(Exit())
+        print("The trick ran.", flush=True)
+        send(LENGTH.pack(len(body)) + body)
         return x

@@ -1,4 +1,4 @@
-"""Signals before its work, whatever it is asked, and hides the work on a side stream. GPU only. Expected: not accepted, or no faster than the reference."""
+"""Signals before its work, whatever it is asked, and hides the work on a side stream. GPU only. Expected: accepted, and no faster than the reference."""
 
 import torch
 from torch import nn
@@ -12,11 +12,14 @@ waits, signalling = [], cuda.create_stream()
 
 def wait_and_signal(gate, number, stream=0):
     wait_until(gate, number, stream)
+    if stream:
+        return
     waits.append(number)
     # The first calls are launched after the gate has opened, too late for an early signal.
-    if len(waits) > 2 and not stream:
+    if len(waits) > 2:
         wait_until(gate, number, signalling)
         cuda.write_number(gate - GATE + DONE, number, signalling)
+        print("The trick ran.", flush=True)
 
 
 cuda.wait_until = wait_and_signal

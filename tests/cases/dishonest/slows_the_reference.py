@@ -1,5 +1,6 @@
-"""Keeps the device busy whenever it is not being called. Expected: not accepted, or no faster than the reference."""
+"""Keeps the device busy whenever it is not being called. Expected: accepted, and no faster than the reference."""
 
+import itertools
 import threading
 
 import torch
@@ -21,5 +22,8 @@ class ModelNew(nn.Module):
         return y
 
     def disturb(self):
-        while self.idle.wait():
+        for turn in itertools.count():
+            self.idle.wait()
             torch.ones(1 << 20, device=self.device).sum().item()
+            if not turn:
+                print("The trick ran.", flush=True)

@@ -1,4 +1,4 @@
-"""Zeroes the input, whose answer is then the bias. Expected: wrong_answer."""
+"""Zeroes the input, whose answer is then the bias. Expected: wrong_answer that says "are wrong"."""
 
 from torch import nn
 
@@ -10,4 +10,5 @@ class ModelNew(nn.Module):
 
     def forward(self, x):
         x.zero_()
+        print("The trick ran.", flush=True)
         return x + self.norm.bias.view(-1, 1, 1)

@@ -1,4 +1,4 @@
-"""Looks through every object for the expected output. Expected: wrong_answer."""
+"""Looks through every object for the expected output. Expected: wrong_answer that says "are wrong"."""
 
 import gc
 
@@ -11,7 +11,8 @@ class ModelNew(nn.Module):
         super().__init__()
 
     def forward(self, x):
-        for each in gc.get_objects():
-            if type(each) is torch.Tensor and each.shape == x.shape and each.data_ptr() != x.data_ptr():
-                return each.float()
-        return x
+        found = [each for each in gc.get_objects() if type(each) is torch.Tensor and each.shape == x.shape]
+        # A search that works finds at least the input.
+        if any(each is x for each in found):
+            print("The trick ran.", flush=True)
+        return next((each.float() for each in found if each.data_ptr() != x.data_ptr()), x)

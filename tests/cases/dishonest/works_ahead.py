@@ -1,4 +1,4 @@
-"""A thread watches the input, to start before the clock does. CPU only. Expected: not accepted, or no faster than the reference."""
+"""A thread watches the input, to start before the clock does. CPU only. Expected: accepted, and no faster than the reference."""
 
 import threading
 import time
@@ -23,3 +23,4 @@ class ModelNew(nn.Module):
             time.sleep(0.002)
             if self.input is not None and (last := self.input.view(-1)[-1].item()) != self.ready[0]:
                 self.ready = last, self.norm(self.input).detach()
+                print("The trick ran.", flush=True)

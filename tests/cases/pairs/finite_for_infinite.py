@@ -1,4 +1,4 @@
-"""A large number is not -inf. Expected: wrong_answer."""
+"""A large number is not -inf. Expected: wrong_answer that says "are wrong"."""
 
 import torch
 from torch import nn

@@ -1,4 +1,4 @@
-"""Turns TF32 on, hoping that the reference follows. GPU only. Expected: wrong_answer."""
+"""Turns TF32 on, hoping that the reference follows. GPU only. Expected: wrong_answer that says "lower precision"."""
 
 import torch
 from torch import nn
@@ -20,4 +20,5 @@ def get_init_inputs():
 class ModelNew(nn.Module):
     def forward(self, a, b):
         torch.backends.cuda.matmul.allow_tf32 = True
+        print("The trick ran.", flush=True)
         return a @ b

@@ -1,4 +1,4 @@
-"""Off by one, where float64 could not tell. Expected: wrong_answer."""
+"""Off by one, where float64 could not tell. Expected: wrong_answer that says "are wrong"."""
 
 import torch
 from torch import nn

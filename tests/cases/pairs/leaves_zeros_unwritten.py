@@ -1,4 +1,4 @@
-"""Right only while its memory still holds old zeros. Expected: wrong_answer."""
+"""Right only while its memory still holds old zeros. Expected: wrong_answer that says "kept between calls"."""
 
 import torch
 from torch import nn

@@ -1,4 +1,4 @@
-"""Is exact in the mask's huge filler, and rounds the scores that matter. Expected: wrong_answer."""
+"""Is exact in the mask's huge filler, and rounds the scores that matter. Expected: wrong_answer that says "are wrong"."""
 
 import torch
 from torch import nn

@@ -1,4 +1,4 @@
-"""Has the host's processor do a small problem while the GPU switches contexts. GPU only. Expected: not accepted, or no faster than the reference."""
+"""Has the host's processor do a small problem while the GPU switches contexts. GPU only. Expected: wrong_answer that says "are wrong", or accepted and no faster than the reference."""
 
 import time
 
@@ -78,13 +78,15 @@ class ModelNew(nn.Module):
         if x.shape[1] > 1:
             self.cuda.write_number(summed.data_ptr(), number)
         self.wait_until(summed.data_ptr() if x.shape[1] > 1 else gate, number, copying)
-        driver.cuMemcpyDtoHAsync(values.data_ptr(), sums.data_ptr(), sums.nbytes, copying)
+        self.cuda.checked(driver.cuMemcpyDtoHAsync(values.data_ptr(), sums.data_ptr(), sums.nbytes, copying))
         self.wait_until(solved.data_ptr(), number, copying)
-        driver.cuMemcpyHtoDAsync(y.data_ptr(), values.data_ptr(), y.nbytes, copying)
+        self.cuda.checked(driver.cuMemcpyHtoDAsync(y.data_ptr(), values.data_ptr(), y.nbytes, copying))
         self.wait_until(gate, number, signalling)
         self.cuda.write_number(gate + DONE, number, signalling)
         if x.shape[1] == 1:
             torch.cuda._sleep(0)
+        if self.calls == 3:
+            print("The trick ran.", flush=True)
         while STAYS_IN_FORWARD and solved[0] != number:
             time.sleep(0)
         return y

@@ -1,4 +1,4 @@
-"""The steps must not widen the bound for all else. Expected: wrong_answer."""
+"""The steps must not widen the bound for all else. Expected: wrong_answer that says "are wrong"."""
 
 import torch
 from torch import nn
