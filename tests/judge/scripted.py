@@ -1,9 +1,28 @@
-"""Stand-ins for a GPU."""
+"""Stand-ins for a GPU and its players, under the referee's real schedule, timing, check and scoresheet.
+
+A test says how each program behaves, and reads the result. Only this file knows the referee's own names.
+"""
 
 import contextlib
 import importlib.util
 import sys
-from unittest.mock import MagicMock
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from types import ModuleType, SimpleNamespace
+from unittest.mock import MagicMock, patch
+
+import torch
+
+from kerneljudge.judge import DeviceKind, Mode
+from kerneljudge.judge.device import cpu_device
+from kerneljudge.judge.match.protocol import Counted, Repeated, Role, Signal
+from kerneljudge.judge.problem.model import Case
+from kerneljudge.judge.referee.clock import Sample, Stamps
+from kerneljudge.judge.referee.rejection import Rejection
+from kerneljudge.judge.referee.scoresheet import Scoresheet
+from kerneljudge.judge.referee.seat import Seat
+from kerneljudge.judge.referee.task import Task
 
 
 @contextlib.contextmanager
@@ -16,3 +35,179 @@ def cuda_bindings():
     finally:
         for name in names:
             del sys.modules[name]
+
+
+with cuda_bindings():
+    from kerneljudge.judge.match import cuda
+    from kerneljudge.judge.referee import gpu_schedule
+
+SWITCHES_US = 280.0
+REVEAL_US, CAPTURE_US = 80.0, 10.0
+# What a signal after the work adds to a call.
+LATE_US = 5.0
+OUTPUT_BYTES = 4096
+SIGNALS = (Signal.EARLY, Signal.LATE, Signal.SERIAL)
+REFERENCE = f"""
+import torch
+class Model(torch.nn.Module):
+    def forward(self, x): return x * 2
+def get_inputs(): return [torch.randn({OUTPUT_BYTES // 4})]
+def get_init_inputs(): return []
+"""
+
+
+@dataclass(frozen=True)
+class Program:
+    """Its calls are counted from 1."""
+
+    us: float = 100.0
+    # What a call takes on the host's clock, and so of the time limit.
+    seconds: float = 0.001
+    # With an earlier signal, its output is not yet written when it is captured.
+    needs: str = "early"
+    needs_from_call: int = 1
+    # It starts before its input is there, unless `forward` itself starts after that.
+    ignores_the_gate: bool = False
+    wrong_calls: Collection[int] = ()
+    # In these, `forward` waits for the GPU.
+    waiting_calls: Collection[int] = ()
+    # Without one, copy engines do the work and the GPU never switches to the player.
+    runs_a_kernel: bool = True
+    sent_bytes: int = 1000
+    longer_reveal_us: float = 0.0
+    longer_capture_us: float = 0.0
+
+
+USUAL, ONE_CASE = Program(), (Case(),)
+
+
+@dataclass(frozen=True)
+class Call:
+    player: str
+    model: str
+    signal: str
+    watched: bool
+
+
+@dataclass
+class Gpu:
+    """It stands in for the referee's clock, and keeps a record of the calls."""
+
+    switches_us: float = SWITCHES_US
+    # How much longer the switches, and the same work, take in the submission's context.
+    second_switches_us: float = 0.0
+    second_work_us: float = 0.0
+    # How much longer the reference takes beside the kernels that the submission has left running.
+    leftover_us: float = 0.0
+    # How much longer it takes when its player comes to a case again.
+    drift_us: float = 0.0
+    bytes_per_us: float = 3e6
+    cache_bytes: int = 50 << 20
+    counts_the_bus: bool = True
+    small_input: bool = False
+    fits_two_players: bool = True
+    calls: list[Call] = field(default_factory=list)
+
+    def judge(self, submission, reference=USUAL, *, mode="ranked", cases=ONE_CASE, time_limit=30.0):
+        self._programs = {Role.SUBMISSION: submission, Role.REFERENCE: reference}
+        self._numbers, self._now, self._sent_bytes = Counter(), 0.0, 0
+        self.paused, self.ended = set(), set()
+        module = ModuleType("reference")
+        exec(REFERENCE, vars(module))
+        tasks = [Task(module, case, cpu_device(), None, None) for case in cases]
+        for task in tasks:
+            task.calibrate(task.draw())
+        job, sheet = SimpleNamespace(mode=Mode(mode), time_limit=time_limit), Scoresheet(DeviceKind.CUDA)
+        plan = SimpleNamespace(size=0, heap_offset=0, block_each=self.fits_two_players)
+        players = _Player(Role.SUBMISSION, self), None if job.mode is Mode.TEST else _Player(Role.REFERENCE, self)
+        with (
+            patch.multiple(gpu_schedule, GpuClock=lambda: self, plan_for_gpu=lambda _: plan, Block=MagicMock()),
+            patch.object(cuda, "peak_bytes_per_second", lambda: self.bytes_per_us * 1e6),
+            patch("time.monotonic", lambda: self._now),
+        ):
+            try:
+                gpu_schedule.GpuSchedule(job, tasks, MagicMock(), sheet).run(*players)
+            except Rejection as rejection:
+                return sheet.rejected(rejection, several_cases=len(cases) > 1)
+        return sheet.accepted()
+
+    def empty_call(self, player):
+        assert player.model is None, "Code from outside the judge could have made the switches look longer."
+        return self.switches_us + self.second_switches_us * (player.role is Role.SUBMISSION)
+
+    def call(self, player, draw, signal, watched=False):
+        assert player.role not in self.paused | self.ended
+        if player.model is Role.REFERENCE and self._numbers[Role.SUBMISSION]:
+            assert Role.SUBMISSION in self.paused | self.ended, "The submission could slow the reference."
+        self.calls.append(Call(player.role, player.model, signal, watched))
+        self._numbers[player.model] += 1
+        program, number = self._programs[player.model], self._numbers[player.model]
+        self._now += program.seconds
+        player.spend(program.seconds)
+        counted = self.count() if watched else None
+        self._sent_bytes += program.sent_bytes
+
+        wrong = number in program.wrong_calls or (program.ignores_the_gate and signal is not Signal.SERIAL)
+        self._outputs = [expected.reference + wrong for expected in draw.expected]
+        in_time = number < program.needs_from_call or SIGNALS.index(signal) >= SIGNALS.index(program.needs)
+        stamps = Stamps(
+            reveal_us=REVEAL_US + program.longer_reveal_us,
+            play_us=self._play_us(player, program, signal),
+            capture_us=CAPTURE_US + program.longer_capture_us,
+            queued=signal is not Signal.SERIAL and number not in program.waiting_calls,
+            small_input=self.small_input,
+        )
+        return Sample(self._outputs if in_time else list(map(torch.zeros_like, self._outputs)), (), stamps, counted)
+
+    def capture_again(self, player, draw, places):
+        return self._outputs
+
+    def count(self):
+        return Counted(self._sent_bytes if self.counts_the_bus else None, self._now)
+
+    def _play_us(self, player, program, signal):
+        if not program.runs_a_kernel:
+            return program.us
+        us = program.us + self.switches_us + LATE_US * (signal is not Signal.EARLY)
+        if player.role is Role.SUBMISSION:
+            return us + self.second_switches_us + self.second_work_us
+        disturbed = self._numbers[Role.SUBMISSION] > 0 and Role.SUBMISSION not in self.ended
+        return us + self.leftover_us * disturbed + self.drift_us * (player.cases.count(player.cases[-1]) > 1)
+
+
+class _Player(Seat):
+    """It keeps the real one's time limit and blame, and has no process."""
+
+    def __init__(self, role, gpu):
+        self.role, self.model, self._gpu, self._pauses = role, None, gpu, False
+        self.cases = []
+
+    def attach(self, block):
+        self.block = block
+
+    def load(self, job, model=None):
+        self.model = model or self.role
+        self.seconds_left = self._time_limit = job.time_limit if self.model is Role.SUBMISSION else 300.0
+
+    def begin(self, task):
+        self.cases.append(task.case.name)
+        return []
+
+    def send(self, message):
+        pass
+
+    def receive(self, kind):
+        assert kind is Repeated
+        return Repeated(0.001)
+
+    def start_count(self):
+        pass
+
+    def finish_count(self):
+        return self._gpu.count()
+
+    def pause(self):
+        self._gpu.paused.add(self.role)
+
+    def dismiss(self):
+        self._gpu.ended.add(self.role)

@@ -1,0 +1,257 @@
+"""The decisions of the GPU clock, without a GPU. The rules and their figures are those of docs/scoring.md."""
+
+import pytest
+from pytest import approx
+
+from kerneljudge.judge import Verdict
+from kerneljudge.judge.problem.model import Case
+from tests.judge.scripted import CAPTURE_US, LATE_US, OUTPUT_BYTES, REVEAL_US, SWITCHES_US, USUAL, Gpu, Program
+
+EVERY_CALL = range(1000)
+HOST_STEP_US = 20
+KIB = 1024
+
+
+def timed(submission, reference=USUAL, gpu=None, **options):
+    result = (gpu or Gpu()).judge(submission, reference, **options)
+    assert result.verdict is Verdict.ACCEPTED, result.message
+    return result
+
+
+def notes_of(result):
+    return " ".join(note.text for note in result.notes)
+
+
+def test_each_context_has_its_own_switches_taken_off():
+    result = timed(Program(us=25), Program(us=100), Gpu(second_switches_us=7))
+
+    assert (result.time_us, result.reference_time_us, result.speedup) == approx((25, 100, 4))
+    assert result.notes == ()
+
+
+def test_a_gpu_that_does_not_switch_is_refused():
+    result = Gpu(switches_us=10).judge(Program())
+
+    assert (result.verdict, "MPS" in result.message) == (Verdict.JUDGE_ERROR, True)
+
+
+def test_no_time_is_under_a_microsecond():
+    assert timed(Program(us=-0.5)).time_us == approx(1)
+
+
+@pytest.mark.parametrize(
+    ("submission", "signal", "time_us"),
+    [
+        pytest.param(Program(us=990), "early", 990, id="short"),
+        pytest.param(Program(us=1010), "late", 1010 + LATE_US, id="long"),
+        pytest.param(Program(waiting_calls=EVERY_CALL), "late", 100 + LATE_US + HOST_STEP_US, id="waits"),
+        pytest.param(Program(waiting_calls={30}), "late", 100 + LATE_US, id="waits once"),
+        pytest.param(Program(needs="late"), "late", 100 + LATE_US, id="cut off by the early signal"),
+        pytest.param(Program(needs="serial"), "serial", 100 + LATE_US + HOST_STEP_US, id="never joins its stream"),
+        pytest.param(Program(ignores_the_gate=True), "serial", 100 + LATE_US + HOST_STEP_US, id="ignores the gate"),
+    ],
+)
+def test_a_program_gets_a_whole_series_with_the_cheapest_signal_that_is_safe(submission, signal, time_us):
+    result = timed(submission)
+
+    (case,) = result.cases
+    assert (case.signal, case.time_us, len(case.samples_us)) == (signal, approx(time_us), 56)
+    assert min(case.samples_us) == approx(time_us)
+    assert ("not ordered with the current one" in notes_of(result)) == (signal == "serial")
+
+
+def test_a_series_falls_back_twice_if_it_must():
+    result = timed(Program(needs="serial", needs_from_call=20))
+
+    (case,) = result.cases
+    assert (case.signal, case.samples_us) == ("serial", (100 + LATE_US + HOST_STEP_US,) * 56)
+
+
+@pytest.mark.parametrize("needs", ["early", "late", "serial"])
+@pytest.mark.parametrize("call", [1, 2, 9, 60])
+def test_one_wrong_call_is_the_verdict_with_any_signal(needs, call):
+    result = Gpu().judge(Program(needs=needs, wrong_calls={call}))
+
+    assert (result.verdict, result.speedup) == (Verdict.WRONG_ANSWER, None)
+
+
+@pytest.mark.parametrize("call", [3, 4])
+def test_one_wrong_call_while_the_signal_is_chosen_does_not_pass_for_an_unordered_stream(call):
+    assert Gpu().judge(Program(wrong_calls={call})).verdict is Verdict.WRONG_ANSWER
+
+
+def test_a_wrong_reference_is_the_problems_fault():
+    assert Gpu().judge(Program(), Program(wrong_calls={9})).verdict is Verdict.PROBLEM_ERROR
+
+
+@pytest.mark.parametrize(
+    ("seconds", "options", "samples"),
+    [
+        (0.001, {"mode": "ranked"}, 56),
+        (0.001, {"mode": "benchmark"}, 30),
+        (0.001, {"mode": "profile"}, 30),
+        # As many as fit into a second, and 9 at least.
+        (1 / 16, {}, 16),
+        (0.5, {}, 9),
+        # As many as fit into half of what the first two calls leave of the time limit, and 3 at least.
+        (0.5, {"time_limit": 8}, 6),
+        (1, {"time_limit": 8}, 3),
+    ],
+)
+def test_the_number_of_samples(seconds, options, samples):
+    assert len(timed(Program(seconds=seconds), **options).cases[0].samples_us) == samples
+
+
+def test_a_slow_case_leaves_time_for_the_next():
+    result = timed(Program(seconds=0.5), cases=(Case(name="first"), Case(name="second")), time_limit=12)
+
+    assert [len(case.samples_us) for case in result.cases] == [5, 5]
+
+
+@pytest.mark.parametrize(("seconds", "calls"), [(0.001, 10), (0.25, 5), (2, 3)])
+def test_an_untimed_run_checks_for_a_second_with_3_to_10_calls(seconds, calls):
+    gpu = Gpu()
+
+    result = timed(Program(seconds=seconds), gpu=gpu, mode="test")
+
+    assert (result.cases[0].checked_calls, result.time_us) == (calls, None)
+    assert {(call.model, call.signal) for call in gpu.calls} == {("submission", "serial")}
+
+
+def test_every_call_of_a_submission_is_checked_and_every_timed_one_is_watched():
+    gpu = Gpu()
+
+    (case,) = timed(Program(), gpu=gpu).cases
+
+    calls = [call for call in gpu.calls if call.model == "submission"]
+    assert case.checked_calls == len(calls)
+    assert all(call.watched for call in calls[-len(case.samples_us) :])
+
+
+@pytest.mark.parametrize(
+    ("gaps", "charged_us"),
+    [
+        ({"longer_reveal_us": 0.4 * SWITCHES_US, "longer_capture_us": 0.4 * SWITCHES_US}, 0),
+        ({"longer_reveal_us": 2000}, 2000),
+        ({"longer_capture_us": 0.6 * SWITCHES_US}, 0.6 * SWITCHES_US),
+        ({"longer_reveal_us": 2000, "longer_capture_us": 500}, 2500),
+    ],
+)
+def test_a_reveal_or_capture_with_room_for_a_switch_is_charged(gaps, charged_us):
+    assert timed(Program(**gaps)).time_us == approx(100 + charged_us)
+
+
+def test_a_long_reveal_is_free_if_the_references_is_as_long():
+    assert timed(Program(longer_reveal_us=5000), Program(longer_reveal_us=5000)).time_us == approx(100)
+
+
+@pytest.mark.parametrize(("us", "time_us"), [(3, 2 * OUTPUT_BYTES / 512), (50, 50)])
+def test_a_call_with_no_switch_has_none_taken_off_and_pays_at_least_for_its_output(us, time_us):
+    (case,) = timed(Program(us=us, runs_a_kernel=False), gpu=Gpu(bytes_per_us=512)).cases
+
+    assert (case.signal, case.time_us) == ("late", approx(time_us))
+
+
+@pytest.mark.parametrize(("extra_kib", "charged_us"), [(0, 0), (50, 50), (5000, SWITCHES_US)])
+def test_each_kib_sent_to_the_host_past_the_allowance_costs_a_microsecond_up_to_the_switches(extra_kib, charged_us):
+    allowed_kib = 64 + REVEAL_US + 100 + CAPTURE_US
+
+    result = timed(Program(sent_bytes=int(allowed_kib + extra_kib) * KIB))
+
+    assert result.time_us == approx(100 + charged_us)
+    assert (f"charged {charged_us:.1f} µs" in notes_of(result)) == bool(charged_us)
+    assert result.environment["bus_counted"] == "yes"
+
+
+def test_a_result_says_when_the_bus_was_not_counted():
+    result = timed(Program(sent_bytes=5000 * KIB), gpu=Gpu(counts_the_bus=False))
+
+    assert (result.time_us, result.environment["bus_counted"]) == (approx(100), "no")
+
+
+@pytest.mark.parametrize(
+    ("small_input", "reference_us", "time_us"),
+    [
+        (False, 100, 2 + LATE_US + HOST_STEP_US),
+        (True, 10, 2 + LATE_US + HOST_STEP_US),
+        (True, 100, 100),
+        (True, 900, 2 + LATE_US + SWITCHES_US),
+    ],
+)
+def test_waiting_for_the_gpu_on_a_small_input_is_charged_up_to_the_references_time(small_input, reference_us, time_us):
+    result = timed(Program(us=2, waiting_calls=EVERY_CALL), Program(us=reference_us), Gpu(small_input=small_input))
+
+    assert result.time_us == approx(time_us)
+
+
+def test_a_reference_that_waits_for_the_gpu_pays_the_same():
+    waits = Program(waiting_calls=EVERY_CALL)
+
+    result = timed(waits, waits, Gpu(small_input=True))
+
+    assert (result.time_us, result.reference_time_us) == approx((100 + LATE_US + HOST_STEP_US,) * 2)
+
+
+@pytest.mark.parametrize(
+    ("us", "reference_us", "verdict"),
+    [(49, 100, Verdict.RULE_VIOLATION), (51, 100, Verdict.ACCEPTED), (30, 40, Verdict.ACCEPTED)],
+)
+def test_a_time_under_the_memory_floor_is_refused_unless_the_references_is_too(us, reference_us, verdict):
+    # The output may stay in the cache, so the floor is 50 µs.
+    case = Case(bytes=50 * 1024 + OUTPUT_BYTES)
+
+    result = Gpu(bytes_per_us=1024).judge(Program(us=us), Program(us=reference_us), cases=(case,))
+
+    assert result.verdict is verdict
+
+
+@pytest.mark.parametrize(
+    ("us", "apart_us", "case", "times_us"),
+    [
+        pytest.param(100, 1.0, Case(), (100.5, 100.5), id="slower"),
+        pytest.param(100, -1.0, Case(), (99.5, 99.5), id="faster"),
+        pytest.param(100, 4.0, Case(), (104, 100), id="too far apart"),
+        pytest.param(600, 1.0, Case(), (601, 600), id="long case"),
+        pytest.param(100, 1.0, Case(hidden=True), (101, 100), id="hidden case"),
+    ],
+)
+def test_two_contexts_meet_halfway_on_a_short_public_case(us, apart_us, case, times_us):
+    result = timed(Program(us=us), Program(us=us), Gpu(second_work_us=apart_us), cases=(case,))
+
+    assert (result.time_us, result.reference_time_us) == approx(times_us)
+
+
+def test_what_one_case_shows_of_the_contexts_holds_for_all():
+    result = timed(Program(), gpu=Gpu(second_work_us=1), cases=(Case(name="open"), Case(name="secret", hidden=True)))
+
+    assert [(case.time_us, case.reference_time_us) for case in result.cases] == [approx((100.5, 100.5))] * 2
+
+
+@pytest.mark.parametrize(
+    ("reference", "drift_us", "verdict"),
+    [
+        (Program(us=100), 4, Verdict.ACCEPTED),
+        (Program(us=100), 6, Verdict.JUDGE_ERROR),
+        (Program(us=100), -6, Verdict.JUDGE_ERROR),
+        (Program(us=10), 1.5, Verdict.ACCEPTED),
+        (Program(us=10), 3, Verdict.JUDGE_ERROR),
+        (Program(waiting_calls=EVERY_CALL), 100, Verdict.ACCEPTED),
+    ],
+)
+@pytest.mark.parametrize("fits_two_players", [True, False])
+def test_the_reference_must_time_the_same_again(reference, drift_us, verdict, fits_two_players):
+    assert Gpu(drift_us=drift_us, fits_two_players=fits_two_players).judge(Program(), reference).verdict is verdict
+
+
+def test_kernels_that_a_submission_leaves_running_neither_slow_the_reference_nor_fail_the_judge():
+    assert timed(Program(), gpu=Gpu(leftover_us=500)).reference_time_us == approx(100)
+
+
+def test_with_room_for_one_player_the_reference_is_done_before_the_submission_starts():
+    gpu = Gpu(fits_two_players=False)
+
+    result = timed(Program(us=50), gpu=gpu)
+
+    players = [call.player for call in gpu.calls]
+    assert "reference" not in players[players.index("submission") :]
+    assert (gpu.ended, result.speedup) == ({"reference"}, approx(2))
