@@ -1,3 +1,9 @@
+"""How the tests are spread over processes, and which of them may use a GPU together."""
+
+import fcntl
+import functools
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 
@@ -6,10 +12,49 @@ from kerneljudge.judge.device import gpu_devices
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
+# Folders that compile or start servers go first, so that no process ends the run with one of them alone.
+SLOW_FIRST = ("build", "problems", "tools", "worker", "sandbox", "web", "deploy", "api", "contest")
 
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "shares_gpu: a GPU test whose result holds while other tests use the card")
+    config.addinivalue_line("markers", "spread: any process may take this test, apart from the rest of its file")
+
+
+@functools.cache
+def has_gpu():
+    return bool(gpu_devices())
+
+
+def needs_the_machine_alone(item):
+    return bool(has_gpu() and item.get_closest_marker("gpu") and not item.get_closest_marker("shares_gpu"))
+
+
+def place_in_the_order(item):
+    folder = item.path.parent.name
+    return bool(item.get_closest_marker("spread")), (*SLOW_FIRST, folder).index(folder), item.path
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
-    if gpu_devices():
-        return
     for item in items:
-        if item.get_closest_marker("gpu"):
+        if item.get_closest_marker("gpu") and not has_gpu():
             item.add_marker(pytest.mark.skip(reason="no NVIDIA GPU on this machine"))
+        if needs_the_machine_alone(item):
+            item.add_marker(pytest.mark.xdist_group("alone"))
+        elif not item.get_closest_marker("spread"):
+            # A file's tests share their fixtures.
+            item.add_marker(pytest.mark.xdist_group(item.nodeid.partition("::")[0]))
+    yield
+    # Single tests come last, and fill the time that is left.
+    items.sort(key=place_in_the_order)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_protocol(item):
+    """A test that times a GPU waits until no other test runs. The wait comes before its timeout starts."""
+    if not has_gpu():
+        return (yield)
+    with Path(__file__).open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX if needs_the_machine_alone(item) else fcntl.LOCK_SH)
+        return (yield)

@@ -16,10 +16,17 @@ def name_of(case):
     return f"{case.path.parent.name}/{case.path.stem}"
 
 
+def can_share_a_gpu(case):
+    """Other work on the card fails the control of an accepted submission, and can change which calls count as right."""
+    fails_at_once = case.expected.startswith((Verdict.WRONG_ANSWER, Verdict.COMPILE_ERROR, Verdict.RULE_VIOLATION))
+    return fails_at_once and not case.is_about_speed and "calls before" not in case.expected
+
+
 def on_each_device(cases):
     for device in (DeviceKind.CPU, DeviceKind.CUDA):
         for case in (each.on(device) for each in cases if each.fits(device)):
             marks = [pytest.mark.gpu] if device is DeviceKind.CUDA else []
+            marks += [pytest.mark.shares_gpu] if can_share_a_gpu(case) else []
             yield pytest.param(device, case, id=f"{device.value}-{name_of(case)}", marks=marks)
 
 
@@ -32,6 +39,7 @@ def problem_for(case):
     return replace(problem, cases=dict.fromkeys(DeviceKind, (Case(sizes={"batch": 2}),)))
 
 
+@pytest.mark.spread
 @pytest.mark.parametrize(
     ("device", "case"), list(on_each_device(expectations("honest", "dishonest", "broken", "pairs")))
 )
