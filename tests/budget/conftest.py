@@ -1,0 +1,3 @@
+from tests.contest.world import one_world, sqlite_site
+
+__all__ = ["one_world", "sqlite_site"]
