@@ -1,9 +1,8 @@
 """Source code for pages: coloured lines, and the difference between two files."""
 
-import difflib
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import PurePosixPath
 
 import pygments
@@ -11,6 +10,10 @@ from markupsafe import Markup, escape
 from pygments.formatters import HtmlFormatter
 from pygments.lexer import Lexer
 from pygments.lexers import CudaLexer, PtxLexer, PythonLexer, TOMLLexer
+from rapidfuzz.distance import Indel
+
+from kerneljudge.contest.budget import LimitedProcess, allowance
+from kerneljudge.web.rendered import rendered
 
 # Past these, code is shown uncoloured or cut short. Some of the lexers' patterns are quadratic in a line's length.
 MAX_COLOURED_LETTERS = 200_000
@@ -26,6 +29,7 @@ _LEXERS: dict[str, type[Lexer]] = {
     "ptx": PtxLexer,
     "toml": TOMLLexer,
 }
+_process = LimitedProcess(seconds=1)
 
 
 @dataclass(frozen=True)
@@ -66,44 +70,67 @@ def texts_of(files: Mapping[str, bytes]) -> dict[str, str]:
 
 
 def highlight(code: str, language: str) -> list[Markup]:
+    """Code that costs too much to colour is left plain."""
+    html = rendered(_process, colour, code, language) if _lexer(code, language) else None
+    return [escape(line) for line in _lines(code)] if html is None else [Markup(line) for line in html.split("\n")]
+
+
+def colour(code: str, language: str) -> str:
+    """HTML with the same lines. Only for a limited process: some patterns take minutes over some code."""
     lines = _lines(code)
-    lexer = _LEXERS.get(language.lower())
-    if not lexer or len(code) > MAX_COLOURED_LETTERS or max(map(len, lines)) > MAX_COLOURED_LINE_LETTERS:
-        return [escape(line) for line in lines]
-    html = pygments.highlight("\n".join(lines) + "\n", lexer(stripnl=False), HtmlFormatter(nowrap=True))
-    return [Markup(line) for line in html.split("\n")[: len(lines)]]
+    text = "\n".join(lines)
+    if not (lexer := _lexer(code, language)):
+        return str(escape(text))
+    html = pygments.highlight(text + "\n", lexer(stripnl=False), HtmlFormatter(nowrap=True))
+    return "\n".join(html.split("\n")[: len(lines)])
 
 
 def listing(name: str, code: str) -> Listing:
-    lines = highlight(code, PurePosixPath(name).suffix.removeprefix("."))
-    return Listing(name, lines[:MAX_LINES], len(lines[MAX_LINES:]))
+    lines, left = _lines(code), allowance()
+    shown = lines[: min(MAX_LINES, left.lines)]
+    left.lines -= len(shown)
+    coloured = highlight("\n".join(shown), PurePosixPath(name).suffix.removeprefix(".")) if shown else []
+    # A cut may end in blank lines, which are not counted at the end of a file.
+    return Listing(name, coloured + [Markup()] * (len(shown) - len(coloured)), len(lines) - len(shown))
 
 
 def compare(old: Mapping[str, str], new: Mapping[str, str]) -> list[FileDiff]:
     """Files are paired by name. Two lone files are a pair whatever they are called."""
     if len(old) == len(new) == 1:
         old = dict(zip(new, old.values(), strict=True))
-    diffs = (_compare_file(name, old.get(name, ""), new.get(name, "")) for name in sorted({*old, *new}))
+    changed = [name for name in sorted({*old, *new}) if old.get(name) != new.get(name)]
+    diffs = (_compare_file(name, old.get(name, ""), new.get(name, "")) for name in changed)
     return [diff for diff in diffs if diff.hunks or diff.cut_short]
 
 
 def _compare_file(name: str, old: str, new: str) -> FileDiff:
     before, after = listing(name, old), listing(name, new)
-    matcher = difflib.SequenceMatcher(None, _lines(old)[:MAX_LINES], _lines(new)[:MAX_LINES])
-    hunks = []
-    for group in matcher.get_grouped_opcodes(CONTEXT_LINES):
-        hunk: list[DiffLine] = []
-        for change, old_start, old_end, new_start, new_end in group:
-            olds, news = range(old_start, old_end), range(new_start, new_end)
-            if change == "equal":
-                hunk += [DiffLine(i + 1, j + 1, after.lines[j]) for i, j in zip(olds, news, strict=True)]
-            else:
-                hunk += [DiffLine(i + 1, None, before.lines[i]) for i in olds]
-                hunk += [DiffLine(None, j + 1, after.lines[j]) for j in news]
-        hunks.append(hunk)
+    rows = [
+        DiffLine(i, j, after.lines[j - 1] if j else before.lines[(i or 0) - 1])
+        for i, j in _aligned(_lines(old)[: len(before.lines)], _lines(new)[: len(after.lines)])
+    ]
+    changes = (index for index, row in enumerate(rows) if not (row.old and row.new))
+    near = {index + step for index in changes for step in range(-CONTEXT_LINES, CONTEXT_LINES + 1)}
+    groups = groupby(range(len(rows)), near.__contains__)
+    hunks = [[rows[index] for index in group] for shown, group in groups if shown]
     return FileDiff(name, hunks, cut_short=bool(before.omitted or after.omitted))
+
+
+def _aligned(old: list[str], new: list[str]) -> Iterator[tuple[int | None, int | None]]:
+    """Line numbers along a longest common subsequence. Unlike difflib's, its cost does not depend on the lines."""
+    i = j = 0
+    for block in Indel.opcodes(old, new).as_matching_blocks():
+        yield from ((removed + 1, None) for removed in range(i, block.a))
+        yield from ((None, added + 1) for added in range(j, block.b))
+        yield from ((block.a + step + 1, block.b + step + 1) for step in range(block.size))
+        i, j = block.a + block.size, block.b + block.size
+
+
+def _lexer(code: str, language: str) -> type[Lexer] | None:
+    small = len(code) <= MAX_COLOURED_LETTERS and max(map(len, _lines(code))) <= MAX_COLOURED_LINE_LETTERS
+    return _LEXERS.get(language.lower()) if small else None
 
 
 def _lines(code: str) -> list[str]:
     """As compilers count them: `splitlines` also breaks at form feeds and Unicode separators."""
-    return re.split(r"\r\n?|\n", code.rstrip("\r\n"))
+    return code.rstrip("\r\n").replace("\r\n", "\n").replace("\r", "\n").split("\n")

@@ -1,75 +1,79 @@
 """Untrusted Markdown with $TeX$, as HTML with MathML."""
 
-import hashlib
 import re
-import sys
-import threading
 import unicodedata
 from collections.abc import Sequence
-from typing import Any
 
 import nh3
-from cachetools import LRUCache, cached
-from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.dollarmath.index import math_block_dollar
 
-from kerneljudge.web.listings import highlight
+from kerneljudge.contest.budget import LimitedProcess, OverBudget
+from kerneljudge.web import formulas
+from kerneljudge.web.formulas import MAX_FORMULA_LETTERS
+from kerneljudge.web.listings import colour
+from kerneljudge.web.rendered import rendered
 
-MAX_FORMULA_LETTERS = 4000
-CACHE_BYTES = 64 << 20
+# A paragraph or a table's cell is three.
+MAX_BLOCK_TOKENS = 50_000
+MAX_HTML_LETTERS = 8 << 20
 
 _HTML = "a blockquote br code div em h2 h3 h4 h5 h6 hr img li ol p pre s span strong table tbody td th thead tr ul"
-_MATHML = (
-    "math mfrac mi mn mo mover mpadded mphantom mroot mrow mspace msqrt mstyle msub msubsup msup mtable mtd mtext mtr "
-    "munder munderover"
-)
-_MATHML_ATTRIBUTES = (
-    "accent display displaystyle fence form largeop linethickness lspace mathvariant maxsize minsize movablelimits "
-    "rspace scriptlevel separator stretchy width"
-)
-# A macro can expand without end.
-_DEFINITION = re.compile(r"\\(def|newcommand|renewcommand|newenvironment|DeclareMathOperator)")
 # The space tells a displayed formula from an escaped bracket.
 _BRACKETED = re.compile(r"\\\((?P<inline>.+?)\\\)|\\\[\s(?P<displayed>.+?)\\\]", re.DOTALL)
+_DOLLAR_BLOCK = re.compile(r"\$\$(?:[^$]|\$(?!\$))*+\$\$+[^\S\n]*$", re.MULTILINE)
+_PICTURE_DATA = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=]{200,}")
+_PICTURE_NUMBER = re.compile(r"(?<=;base64,)picture\d+")
 
 _cleaner = nh3.Cleaner(
-    tags={*_HTML.split(), *_MATHML.split()},
-    attributes={tag: set(_MATHML_ATTRIBUTES.split()) for tag in _MATHML.split()}
+    tags={*_HTML.split(), *formulas.TAGS},
+    attributes=dict.fromkeys(formulas.TAGS, formulas.ATTRIBUTES)
     | {"a": {"href"}, "img": {"src", "alt"}, "ol": {"start"}, "div": {"class"}, "span": {"class"}},
     set_tag_attribute_values={"pre": {"tabindex": "0", "class": "code"}},
     url_schemes={"http", "https", "mailto", "data"},
     link_rel="nofollow noopener noreferrer",
 )
-# TeX can smuggle markup into MathML, so a formula gets no HTML at all.
-_formula_cleaner = nh3.Cleaner(tags=set(_MATHML.split()), attributes={"*": set(_MATHML_ATTRIBUTES.split())})
+_process = LimitedProcess(seconds=2)
 
 
-def _digest(source: str) -> bytes:
-    return hashlib.sha256(source.encode(errors="replace")).digest()
-
-
-@cached(LRUCache(CACHE_BYTES, getsizeof=sys.getsizeof), key=_digest, lock=threading.Lock())
 def markdown(source: str) -> Markup:
-    tokens = _parser.parse(source)
+    """Text that costs too much to render is shown as it was written."""
+    html = rendered(_process, _html, source)
+    return Markup('<pre class="code" tabindex="0">{}</pre>').format(source) if html is None else Markup(html)
+
+
+def _html(source: str) -> str:
+    # The parser reads an address letter by letter, and a picture's has millions. It is given a number instead.
+    pictures = {f"picture{number}": data for number, data in enumerate(_PICTURE_DATA.findall(source))}
+    numbers = iter(pictures)
+    tokens = _parser.parse(_PICTURE_DATA.sub(lambda _: next(numbers), source))
     for token in tokens:
         # The page's title is its only h1.
         if token.tag == "h1":
             token.tag = "h2"
-    return Markup(_cleaner.clean(_parser.renderer.render(tokens, _parser.options, {})))
+    html = _cleaner.clean(_parser.renderer.render(tokens, _parser.options, {}))
+    html = _PICTURE_NUMBER.sub(lambda found: pictures.get(found[0], found[0]), html)
+    if len(html) > MAX_HTML_LETTERS:
+        raise OverBudget
+    return html
 
 
-def _formula(tex: str, options: dict[str, Any]) -> str:
-    as_written = Markup("<code>{}</code>").format(tex)
-    if len(tex) > MAX_FORMULA_LETTERS or _DEFINITION.search(tex):
-        return as_written
-    try:
-        return _formula_cleaner.clean(convert(tex, display="block" if options["display_mode"] else "inline"))
-    except Exception:  # The converter's errors have no common base.
-        return as_written
+def _count_tokens(state: StateBlock, _start: int, _end: int, _silent: bool) -> bool:
+    """Asked before each block and each row. A table fills its short rows up, so a letter can make hundreds of cells."""
+    if len(state.tokens) > MAX_BLOCK_TOKENS:
+        raise OverBudget
+    return False
+
+
+def _dollar_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """The next $$ must close it. The plugin alone would search the rest of the text from every $$."""
+    closed = _DOLLAR_BLOCK.match(state.src, state.bMarks[start] + state.tShift[start])
+    return bool(closed) and _plugins_dollar_block(state, start, end, silent)
 
 
 def _bracketed_formula(state: StateInline, silent: bool) -> bool:
@@ -103,8 +107,16 @@ def _image(_renderer: object, tokens: Sequence[Token], index: int, _options: obj
     return f'<a href="{escape(address)}">{escape(words or address)}</a>'
 
 
-_parser = MarkdownIt("js-default", {"highlight": lambda code, language, _: "\n".join(highlight(code, language))})
-_parser.use(dollarmath_plugin, renderer=_formula, allow_labels=False, allow_space=False, double_inline=True)
+_plugins_dollar_block = math_block_dollar(allow_labels=False, allow_blank_lines=True)
+_parser = MarkdownIt("js-default", {"highlight": lambda code, language, _: colour(code, language)})
+_parser.use(
+    dollarmath_plugin,
+    renderer=lambda tex, options: formulas.mathml(tex, displayed=options["display_mode"]),
+    allow_space=False,
+    double_inline=True,
+)
+_parser.block.ruler.at("math_block", _dollar_block)
+_parser.block.ruler.before("table", "count_tokens", _count_tokens, {"alt": ["blockquote"]})
 _parser.inline.ruler.before("escape", "bracketed_formula", _bracketed_formula)
 _parser.inline.ruler.at("emphasis", _emphasis)
 _parser.add_render_rule("image", _image)
