@@ -4,14 +4,24 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from kerneljudge.contest import inputs, problem_storage
+from kerneljudge.contest.budget import Allowance, Busy, LimitedProcess, OverBudget, allowing
+from kerneljudge.contest.errors import Invalid
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
 from kerneljudge.contest.site import Site
-from kerneljudge.contest.submissions.fingerprints import fingerprints, runs, source_texts
+from kerneljudge.contest.submissions.fingerprints import (
+    MAX_LETTERS,
+    Prints,
+    first_letters,
+    prints_of,
+    prints_of_submission,
+    runs,
+    source_texts,
+)
+from kerneljudge.contest.submissions.overlaps import Corpus, closest_pairs
 from kerneljudge.contest.submissions.views import Filter, SubmissionSummary, summary_of, with_names
 from kerneljudge.contest.tables.blobs import load_blob
 from kerneljudge.contest.tables.problems import ProblemVersion
@@ -24,10 +34,12 @@ from kerneljudge.judge.result import Mode, Verdict
 from kerneljudge.judge.text import say
 
 DEFAULT_THRESHOLD = 0.6
-# Fewer than this, about three lines, prove nothing.
-LEAST_SHARED_RUNS = 30
 MAX_SUBMISSIONS = 3000
-MAX_PAIRS = 5000
+# Shared equally by the submissions of one report.
+MAX_REPORT_LETTERS = 120_000_000
+REPORT_SECONDS = 120
+
+_process = LimitedProcess(seconds=60, memory_bytes=1 << 30)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,11 +80,11 @@ def similar_pairs(
         submissions = _compared(
             db, viewer, Filter(problem=slug, contest=contest, mode=Mode.RANKED, verdict=Verdict.ACCEPTED)
         )
-        given = _given_code(db, submissions)
-        prints = [fingerprints(_texts(db, submission)) - given for submission in submissions]
+        corpus = Corpus(_given_code(db, submissions))
         summaries = [summary_of(submission) for submission in submissions]
+        stored = [(submission.filename, submission.blob) for submission in submissions]
     closest: dict[frozenset[str], Pair] = {}
-    for first, second, similarity in _overlaps(prints, threshold):
+    for first, second, similarity in _overlaps(site, stored, corpus, threshold):
         pair = Pair(similarity=similarity, earlier=summaries[first], later=summaries[second])
         people = frozenset((pair.earlier.user, pair.later.user))
         apart = len(people) == 2 and pair.earlier.author != pair.later.author
@@ -85,12 +97,13 @@ def compare(site: Site, viewer: Viewer, first_id: int, second_id: int) -> Compar
     viewer.require_organizer()
     with site.reading() as db:
         earlier, later = (find_submission(db, viewer, each) for each in sorted((first_id, second_id)))
-        given = _given_code(db, [earlier, later])
+        corpus = Corpus(_given_code(db, [earlier, later]))
         earlier_texts, later_texts = _texts(db, earlier), _texts(db, later)
-        ours, theirs = fingerprints(earlier_texts) - given, fingerprints(later_texts) - given
-        shared = ours & theirs
+        ours, theirs = corpus.own_part(prints_of(earlier_texts)), corpus.own_part(prints_of(later_texts))
+        # None: all of it.
+        shared = None if ours.is_copy_of(theirs) else set(ours.runs.tolist()) & set(theirs.runs.tolist())
         return Comparison(
-            similarity=len(shared) / min(len(ours), len(theirs)) if shared else 0.0,
+            similarity=1.0 if shared is None else len(shared) / max(1, min(len(ours.runs), len(theirs.runs))),
             earlier=summary_of(earlier),
             later=summary_of(later),
             earlier_files=_marked(earlier_texts, shared),
@@ -118,46 +131,40 @@ def _compared(db: Session, viewer: Viewer, chosen: Filter) -> Sequence[Submissio
 
 
 def _texts(db: Session, submission: Submission) -> dict[str, str]:
-    return source_texts(sources.Submission(submission.filename, load_blob(db, submission.blob)).files())
+    return first_letters(source_texts(sources.Submission(submission.filename, load_blob(db, submission.blob)).files()))
 
 
-def _given_code(db: Session, submissions: Sequence[Submission]) -> set[int]:
-    """The fingerprints of what everybody was handed."""
-    given: set[int] = set()
+def _given_code(db: Session, submissions: Sequence[Submission]) -> list[Prints]:
+    """What everybody was handed."""
+    given: set[str] = set()
     for version_id in {submission.version_id for submission in submissions}:
         definition = problem_storage.definition_of(db, db.get_one(ProblemVersion, version_id))
-        for text in (
-            definition.reference_source,
-            *starters(definition).values(),
-            *definition.statements.values(),
-        ):
-            given |= fingerprints({"": text})
-    return given
+        given |= {definition.reference_source, *starters(definition).values(), *definition.statements.values()}
+    return [prints_of({"": text}) for text in given]
 
 
-def _overlaps(prints: Sequence[set[int]], threshold: float) -> list[tuple[int, int, float]]:
-    """Indices and similarity. An index from fingerprint to submissions spares comparing every pair."""
-    holders = defaultdict(list)
-    for index, own in enumerate(prints):
-        for fingerprint in own:
-            holders[fingerprint].append(index)
-    shared_by = {fingerprint: np.array(indices) for fingerprint, indices in holders.items() if len(indices) > 1}
-    sizes = np.array([len(own) for own in prints])
-    found = []
-    for index, own in enumerate(prints):
-        if postings := [shared_by[fingerprint] for fingerprint in own if fingerprint in shared_by]:
-            shared = np.bincount(np.concatenate(postings), minlength=len(prints))[:index]
-            similarity = shared / np.minimum(sizes[:index], len(own)).clip(1)
-            alike = np.flatnonzero((shared >= LEAST_SHARED_RUNS) & (similarity >= threshold))
-            # Where hundreds hand in the same file, a few pairs for each say as much as all of them.
-            kept = alike[np.argsort(-similarity[alike], kind="stable")[: max(3, MAX_PAIRS // len(prints))]]
-            found += [(int(other), index, float(similarity[other])) for other in kept]
-    return found
+def _overlaps(
+    site: Site, stored: Sequence[tuple[str, str]], corpus: Corpus, threshold: float
+) -> list[tuple[int, int, float]]:
+    """Of files by name and blob. One is in memory at a time, and a server makes one report at a time."""
+    letters = min(MAX_LETTERS, MAX_REPORT_LETTERS // max(len(stored), 1))
+    with _process.turn(), allowing(Allowance(seconds=REPORT_SECONDS)):
+        try:
+            for filename, blob in stored:
+                with site.reading() as db:
+                    source = sources.Submission(filename, load_blob(db, blob))
+                corpus.add(_process.call(prints_of_submission, source, letters))
+            return _process.call(closest_pairs, corpus, threshold)
+        except (OverBudget, Busy):
+            raise Invalid(say("There is too much code to compare. Choose one contest.")) from None
 
 
-def _marked(texts: dict[str, str], shared: set[int]) -> list[MarkedFile]:
+def _marked(texts: dict[str, str], shared: set[int] | None) -> list[MarkedFile]:
     lines = defaultdict[str, set[int]](set)
-    for run in runs(texts):
-        if run.fingerprint in shared:
-            lines[run.file].update(range(run.first_line, run.last_line + 1))
+    if shared is None:
+        lines |= {name: set(range(1, text.rstrip().count("\n") + 2)) for name, text in texts.items()}
+    else:
+        for run in runs(texts):
+            if run.fingerprint in shared:
+                lines[run.file].update(range(run.first_line, run.last_line + 1))
     return [MarkedFile(name=name, text=text, shared_lines=sorted(lines[name])) for name, text in texts.items()]
