@@ -9,22 +9,31 @@ from cachetools import LRUCache, cached
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from kerneljudge.contest.budget import LimitedProcess, OverBudget
 from kerneljudge.contest.errors import Invalid
+from kerneljudge.contest.problem_admission import admit
 from kerneljudge.contest.tables.blobs import digest_of, load_blob, store_blob
 from kerneljudge.contest.tables.problems import Listing, Problem, ProblemVersion, VersionState
 from kerneljudge.judge import problem as definitions
 from kerneljudge.judge.problem.model import MANIFEST
 from kerneljudge.judge.problem.pictures import is_picture
-from kerneljudge.judge.problem.vetting import vet
+from kerneljudge.judge.text import say
 
 CACHE_BYTES = 128 << 20
+
+_process = LimitedProcess(seconds=5)
 
 
 def read_upload(slug: str, filename: str, content: bytes) -> definitions.Problem:
     try:
-        return vet(definitions.problem_from_upload(slug, filename, content))
+        return _process.call(admit, slug, filename, content)
     except definitions.ProblemError as error:
         raise Invalid(error.text) from error
+    except OverBudget:
+        limits = {"seconds": _process.seconds, "size": _process.memory_bytes >> 20}
+        raise Invalid(
+            say("This problem takes too much to read: the limit is $seconds s and $size MiB.", **limits)
+        ) from None
 
 
 @cached(
