@@ -8,12 +8,12 @@ from enum import StrEnum
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import audit, boards, inputs, problem_storage, schedule
+from kerneljudge.contest import audit, boards, inputs, problem_storage, queue, schedule
 from kerneljudge.contest.accounts import limits
 from kerneljudge.contest.download import Download
-from kerneljudge.contest.errors import Conflict, NotFound
+from kerneljudge.contest.errors import Conflict, Forbidden, NotFound
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
-from kerneljudge.contest.problems import versions
+from kerneljudge.contest.problems import editing, versions
 from kerneljudge.contest.problems.browsing import Specification, specification_of
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.submissions import intake, quotas
@@ -41,6 +41,7 @@ class State(StrEnum):
     CHANGES_REQUESTED = "changes_requested"
     ACCEPTED = "accepted"
     REJECTED = "rejected"
+    WITHDRAWN = "withdrawn"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +70,10 @@ class ContributionView(ContributionSummary):
     version: versions.VersionView
     solution: SubmissionView
     comments: list[CommentView]
+    # Names this state of its files.
+    revision: str = ""
+    # Whether it is the viewer's or their team's.
+    own: bool = False
 
 
 def propose(
@@ -98,7 +103,14 @@ def propose(
 
 
 def revise(
-    site: Site, viewer: Viewer, contribution_id: int, problem: Upload, solution: Upload, *, board: str | None = None
+    site: Site,
+    viewer: Viewer,
+    contribution_id: int,
+    problem: Upload,
+    solution: Upload,
+    *,
+    board: str | None = None,
+    revision: str | None = None,
 ) -> ContributionView:
     """It keeps its first time of receipt."""
     with site.reading() as db:
@@ -107,8 +119,25 @@ def revise(
     source = intake.read_source(site.settings, solution.filename, solution.content)
     with site.writing() as db:
         contribution = _find_undecided(db, viewer, contribution_id)
+        editing.require_current(db, revision, contribution.version.problem, definition)
         contribution.decision = None
         return _try_out(db, site, viewer, contribution, contribution.version.problem, definition, source, board)
+
+
+def withdraw(site: Site, viewer: Viewer, contribution_id: int) -> ContributionView:
+    """By its author, until it is decided. It stays readable, and its check and its solution are not run."""
+    with site.writing() as db:
+        contribution = _find_undecided(db, viewer, contribution_id)
+        if contribution.entrant_id not in viewer.entrant_ids:
+            raise Forbidden(say("Only its author can withdraw a proposal."))
+        contribution.decision = Decision.WITHDRAWN
+        contribution.comments.append(Comment(author_id=viewer.id, text="", decision=Decision.WITHDRAWN))
+        version = contribution.version
+        queue.cancel(db, db.get_one(queue.Job, contribution.solution.job_id))
+        if queue.cancel(db, db.get_one(queue.Job, version.job_id)):
+            version.state, version.check_failure = VersionState.REFUSED, say("It was withdrawn before its check.")
+        db.flush()
+        return _view(db, viewer, contribution)
 
 
 def list_contributions(
@@ -138,6 +167,12 @@ def download_contribution(site: Site, viewer: Viewer, contribution_id: int) -> D
         return versions.as_zip(db, contribution.version, contribution.slug)
 
 
+def get_definition(site: Site, viewer: Viewer, contribution_id: int) -> definitions.Problem:
+    """With the hidden cases, which its author wrote and a reviewer must see."""
+    with site.reading() as db:
+        return problem_storage.definition_of(db, _find(db, viewer, contribution_id).version)
+
+
 def comment(site: Site, viewer: Viewer, contribution_id: int, text: str) -> ContributionView:
     with site.writing() as db:
         contribution = _find(db, viewer, contribution_id)
@@ -163,6 +198,8 @@ def review(
     `version` is the number that the reviewer has read, so that a revision sent meanwhile is not accepted unseen.
     """
     viewer.require_organizer()
+    if decision is Decision.WITHDRAWN:
+        raise Forbidden(say("Only its author can withdraw a proposal."))
     text = inputs.text(text, say("The comment"), required=decision is not Decision.ACCEPTED)
     with site.writing() as db:
         contribution = _find_undecided(db, viewer, contribution_id)
@@ -172,7 +209,16 @@ def review(
             _adopt(db, viewer, contribution, inputs.slug(slug or contribution.slug), publish)
         contribution.decision = decision
         contribution.comments.append(Comment(author_id=viewer.id, text=text, decision=decision))
-        audit.record(db, viewer, "contribution.review", contribution.id, decision=decision, slug=contribution.slug)
+        audit.record(
+            db,
+            viewer,
+            "contribution.review",
+            contribution.id,
+            decision=decision,
+            slug=contribution.slug,
+            entrant=contribution.entrant.name,
+            text=text,
+        )
         db.flush()
         return _view(db, viewer, contribution)
 
@@ -206,6 +252,7 @@ def _adopt(db: Session, viewer: Viewer, contribution: Contribution, slug: str, p
         raise Conflict(say("It can be accepted once the problem has passed its check and the solution is accepted."))
     if versions.find_or_add(db, slug).id is not None:
         raise Conflict(say("There is a problem $slug already. Accept this one under another slug.", slug=slug))
+    versions.refuse_lookalike(db, slug)
     version = contribution.version
     if version.listing.title == contribution.slug:
         version.listing = replace(version.listing, title=slug)
@@ -226,7 +273,7 @@ def _find(db: Session, viewer: Viewer, contribution_id: int) -> Contribution:
 def _find_undecided(db: Session, viewer: Viewer, contribution_id: int) -> Contribution:
     contribution = _find(db, viewer, contribution_id)
     db.refresh(contribution, with_for_update={"key_share": True})
-    if contribution.decision in (Decision.ACCEPTED, Decision.REJECTED):
+    if contribution.decision not in (None, Decision.CHANGES_REQUESTED):
         raise Conflict(say("This contribution has been decided."))
     return contribution
 
@@ -265,4 +312,6 @@ def _view(db: Session, viewer: Viewer, contribution: Contribution) -> Contributi
         comments=[
             CommentView(each.author.name, each.text, each.decision, each.created_at) for each in contribution.comments
         ],
+        revision=editing.revision_of(db, contribution.version.problem),
+        own=contribution.entrant_id in viewer.entrant_ids,
     )

@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from datetime import datetime
 from typing import TypeVar
 
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest.errors import Invalid
+from kerneljudge.contest.errors import Conflict, Invalid
 from kerneljudge.contest.tables.base import Base
 from kerneljudge.judge.text import Text, say
 
@@ -31,6 +32,17 @@ def slug(value: str) -> str:
     if not is_slug(value := value.strip()):
         raise Invalid(say("A slug is 1 to 64 letters, digits, hyphens or underscores, such as fused-softmax."))
     return value
+
+
+def folded(value: str) -> str:
+    """The same for texts that differ only in case, width or spacing."""
+    return " ".join(unicodedata.normalize("NFKC", value).casefold().split())
+
+
+def refuse_lookalike(wished: str, taken: Iterable[str]) -> None:
+    """Slugs name folders too, and on Windows and macOS these two would be one."""
+    if twin := next((each for each in taken if each != wished and folded(each) == folded(wished)), None):
+        raise Conflict(say("There is $twin already, and a slug must differ from it in more than case.", twin=twin))
 
 
 def board(value: str) -> str:

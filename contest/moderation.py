@@ -1,9 +1,8 @@
 """What organizers do to entrants and their results. Each has a reason, goes into the audit log, and can be undone."""
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session
 
-from kerneljudge.contest import audit, inputs, queue
+from kerneljudge.contest import audit, inputs, queue, revisions
 from kerneljudge.contest.accounts import names, tokens
 from kerneljudge.contest.contests.registrations import find_registration
 from kerneljudge.contest.errors import Forbidden
@@ -23,7 +22,9 @@ def disqualify_submission(site: Site, viewer: Viewer, submission_id: int, reason
     with site.writing() as db:
         submission = find_submission(db, viewer, submission_id)
         updating.lock_problems(db, [submission.problem_id])
-        submission.disqualified_for = _note(db, viewer, "submission", submission.id, reason)
+        submission.disqualified_for = _reason(reason)
+        action = "submission.reinstate" if reason is None else "submission.disqualify"
+        audit.record_about(db, viewer, action, submission, **_given(submission.disqualified_for))
         updating.rebuild(db, [submission.problem_id])
 
 
@@ -34,12 +35,17 @@ def disqualify_entrant(site: Site, viewer: Viewer, contest_slug: str, name: str,
         contest = find_contest(db, contest_slug)
         registration = find_registration(db, contest, name)
         subject = f"{contest.slug}/{registration.entrant.name}"
-        registration.disqualified_for = _note(db, viewer, "entrant", subject, reason)
+        registration.disqualified_for = _reason(reason)
+        action = "entrant.reinstate" if reason is None else "entrant.disqualify"
+        audit.record(db, viewer, action, subject, **_given(registration.disqualified_for))
         updating.rebuild(db, [entry.problem_id for entry in contest.problems])
 
 
 def ban(site: Site, viewer: Viewer, name: str, reason: str | None) -> None:
-    """A user or a team, from the whole site and its leaderboards. With no reason the ban is lifted."""
+    """A user or a team, from the whole site and its leaderboards. With no reason the ban is lifted.
+
+    What a user has sent for a team goes too, and what its other members have sent stays.
+    """
     viewer.require_organizer()
     with site.writing() as db:
         entrant = names.find(db, Entrant, name)
@@ -48,39 +54,36 @@ def ban(site: Site, viewer: Viewer, name: str, reason: str | None) -> None:
                 raise Forbidden(say("Only a contestant can be banned. An admin can change the role first."))
             if reason is not None:
                 tokens.revoke_all(db, entrant, TokenKind.SESSION)
-        entrant.ban_reason = _note(db, viewer, "account", entrant.name, reason, verbs=("ban", "unban"))
-        updating.rebuild(
-            db, db.scalars(select(Submission.problem_id).filter_by(entrant_id=entrant.id).distinct()).all()
-        )
+        entrant.ban_reason = _reason(reason)
+        action = "account.unban" if reason is None else "account.ban"
+        audit.record(db, viewer, action, entrant.name, **_given(entrant.ban_reason))
+        theirs = (Submission.entrant_id == entrant.id) | (Submission.author_id == entrant.id)
+        updating.rebuild(db, db.scalars(select(Submission.problem_id).where(theirs).distinct()).all())
     if reason is not None:
         # Apart, because a worker locks a job first and its problem second.
         with site.writing() as db:
-            waiting = select(queue.Job).filter_by(entrant=entrant.queue_key, kind=queue.JobKind.JUDGE, finished_at=None)
+            waiting = (
+                select(queue.Job)
+                .filter_by(finished_at=None)
+                .where(queue.Job.id.in_(select(Submission.job_id).where(theirs)))
+            )
             for job in db.scalars(waiting).all():
                 queue.cancel(db, job)
 
 
-def set_quota(site: Site, viewer: Viewer, name: str, seconds: float | None) -> None:
+def set_quota(site: Site, viewer: Viewer, name: str, seconds: float | None, *, revision: str | None = None) -> None:
     """For one user or team, in place of the contest's or the site's. None goes back to those."""
     viewer.require_organizer()
     with site.writing() as db:
         entrant = names.find(db, Entrant, name)
+        revisions.require_current(revision, {"seconds": entrant.quota_seconds}, {"seconds": seconds})
         entrant.quota_seconds = inputs.quota(seconds)
         audit.record(db, viewer, "account.set_quota", entrant.name, seconds=seconds)
 
 
-def _note(
-    db: Session,
-    viewer: Viewer,
-    kind: str,
-    subject: object,
-    reason: str | None,
-    verbs: tuple[str, str] = ("disqualify", "reinstate"),
-) -> str | None:
-    do, undo = verbs
-    if reason is None:
-        audit.record(db, viewer, f"{kind}.{undo}", subject)
-        return None
-    reason = inputs.line(reason, say("The reason"))
-    audit.record(db, viewer, f"{kind}.{do}", subject, reason=reason)
-    return reason
+def _reason(reason: str | None) -> str | None:
+    return None if reason is None else inputs.line(reason, say("The reason"))
+
+
+def _given(reason: str | None) -> dict[str, str]:
+    return {} if reason is None else {"reason": reason}

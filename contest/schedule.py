@@ -3,13 +3,14 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ColumnElement, Select, and_, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Select, and_, exists, select
+from sqlalchemy.orm import Session, aliased
 
 from kerneljudge.contest import inputs
 from kerneljudge.contest.errors import NotFound
+from kerneljudge.contest.tables.accounts import Entrant, EntrantKind
 from kerneljudge.contest.tables.base import now
-from kerneljudge.contest.tables.contests import Contest, ContestProblem, Registration
+from kerneljudge.contest.tables.contests import Contest, ContestProblem, RegisteredMember, Registration
 from kerneljudge.contest.tables.submissions import Submission
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.judge.text import say
@@ -59,6 +60,26 @@ def registration_of(db: Session, viewer: Viewer, contest: Contest) -> Registrati
         Registration.contest_id == contest.id, Registration.entrant_id.in_(viewer.entrant_ids)
     )
     return db.scalar(query.limit(1))
+
+
+def competes() -> ColumnElement[bool]:
+    """On `Registration`: it is not disqualified, and has someone who is not banned."""
+    entrant, member = aliased(Entrant), aliased(Entrant)
+    has_member = exists().where(
+        RegisteredMember.contest_id == Registration.contest_id,
+        RegisteredMember.entrant_id == Registration.entrant_id,
+        RegisteredMember.user_id == member.id,
+        member.ban_reason.is_(None),
+    )
+    is_absent = entrant.ban_reason.is_not(None) | (
+        (entrant.kind == EntrantKind.TEAM) & ~has_member.correlate_except(RegisteredMember, member)
+    )
+    absent = exists().where(entrant.id == Registration.entrant_id, is_absent).correlate_except(entrant)
+    return Registration.disqualified_for.is_(None) & ~absent
+
+
+def has_submitted(db: Session, contest: Contest, entrant_id: int) -> bool:
+    return db.scalars(select(exists().where(Submission.entrant_id == entrant_id, submitted_in(contest)))).one()
 
 
 def submitted_in(contest: Contest) -> ColumnElement[bool]:

@@ -3,13 +3,13 @@
 from functools import cache
 
 from sqlalchemy import ColumnElement, Exists, and_, bindparam, exists, or_, select, true
-from sqlalchemy.orm import InstrumentedAttribute, Session, joinedload
+from sqlalchemy.orm import InstrumentedAttribute, Session, aliased, joinedload
 
 from kerneljudge.contest import inputs
 from kerneljudge.contest.errors import NotFound
 from kerneljudge.contest.tables.base import UtcDateTime, now
 from kerneljudge.contest.tables.contests import Contest, ContestProblem
-from kerneljudge.contest.tables.problems import Problem
+from kerneljudge.contest.tables.problems import Problem, ProblemVersion
 from kerneljudge.contest.tables.submissions import Submission
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.judge.result import Mode
@@ -28,15 +28,30 @@ def in_contest(problem_id: InstrumentedAttribute[int] | int, *conditions: Column
 def problem_is_public() -> ColumnElement[bool]:
     """Built once, since nearly every request needs it. The clock is read each time that it is run."""
     moment = bindparam("now", callable_=now, type_=UtcDateTime)
-    return and_(
-        Problem.current_id.is_not(None),
-        or_(Problem.published, in_contest(Problem.id, Contest.starts_at <= moment)),
-        ~in_contest(Problem.id, Contest.starts_at > moment),
-    )
+    # What one contest has shown, the next cannot hide: the standings of the first still link to it.
+    shown = in_contest(Problem.id, Contest.starts_at <= moment)
+    return and_(Problem.current_id.is_not(None), shown | (Problem.published & ~in_contest(Problem.id)))
 
 
 def problem_is_visible(viewer: Viewer) -> ColumnElement[bool]:
     return true() if viewer.is_organizer else problem_is_public()
+
+
+def find_problems_called(db: Session, viewer: Viewer, name: str) -> list[int]:
+    """Ids. For what people type: a slug in any case, or a title in any language."""
+    listed = select(Problem.id, Problem.slug, ProblemVersion.listing).outerjoin(Problem.current)
+    listed = listed.where(problem_is_visible(viewer))
+    if inputs.is_slug(name) and (exact := db.scalar(listed.where(Problem.slug == name))):
+        return [exact]
+    found = [
+        problem_id
+        for problem_id, slug, listing in db.execute(listed)
+        if inputs.folded(name)
+        in map(inputs.folded, [slug, *([listing.title, *listing.titles.values()] if listing else [])])
+    ]
+    if not found:
+        raise NotFound(say("There is no such problem."))
+    return found
 
 
 def find_problem(db: Session, viewer: Viewer, slug: str) -> Problem:
@@ -46,9 +61,21 @@ def find_problem(db: Session, viewer: Viewer, slug: str) -> Problem:
     raise NotFound(say("There is no such problem."))
 
 
+@cache
 def submission_is_frozen() -> Exists:
-    """Practice after the end is held back as well, or it would give away what was sent just before."""
-    return in_contest(Submission.problem_id, ~Contest.unfrozen, Contest.freezes_at <= Submission.received_at)
+    """Practice after the end is held back as well, or it would give away what was sent just before.
+
+    A freeze that nobody lifts reaches only to the start of the problem's next contest.
+    """
+    later, entry = aliased(Contest), aliased(ContestProblem)
+    superseded = exists().where(
+        entry.problem_id == Submission.problem_id,
+        entry.contest_id == later.id,
+        later.starts_at >= Contest.ends_at,
+        later.starts_at <= Submission.received_at,
+    )
+    held = ~Contest.unfrozen, Contest.freezes_at <= Submission.received_at
+    return in_contest(Submission.problem_id, *held, ~superseded.correlate_except(later, entry))
 
 
 def submission_is_own(viewer: Viewer) -> ColumnElement[bool]:

@@ -1,7 +1,9 @@
 from fastapi import APIRouter
 
 from kerneljudge.api.dependencies import TOKEN_OPTIONAL, Anyone, Lister, SignedIn, TheSite
+from kerneljudge.api.routes.preconditions import Revision
 from kerneljudge.contest.contests import planning, views
+from kerneljudge.contest.contests.plans import ContestPlan
 
 router = APIRouter(prefix="/contests", tags=["contests"])
 
@@ -12,8 +14,8 @@ def list_contests(site: TheSite, viewer: Anyone, lister: Lister) -> list[views.C
 
 
 @router.post("", status_code=201)
-def create_contest(site: TheSite, viewer: SignedIn, plan: planning.ContestPlan) -> views.ContestView:
-    """Organizers. Its problems are hidden from now until it starts."""
+def create_contest(site: TheSite, viewer: SignedIn, plan: ContestPlan) -> views.ContestView:
+    """Organizers. Its problems are hidden from now until it starts, unless an earlier contest has shown them."""
     return planning.create_contest(site, viewer, plan)
 
 
@@ -23,9 +25,11 @@ def get_contest(site: TheSite, viewer: Anyone, slug: str) -> views.ContestView:
 
 
 @router.put("/{slug}")
-def update_contest(site: TheSite, viewer: SignedIn, slug: str, plan: planning.ContestPlan) -> views.ContestView:
+def update_contest(
+    site: TheSite, viewer: SignedIn, slug: str, plan: ContestPlan, revision: Revision = None
+) -> views.ContestView:
     """Organizers. Replaces the whole plan: send back what `GET` gives, changed."""
-    return planning.update_contest(site, viewer, slug, plan)
+    return planning.update_contest(site, viewer, slug, plan, revision=revision)
 
 
 @router.delete("/{slug}", status_code=204)

@@ -3,6 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Form, Response, UploadFile
 
 from kerneljudge.api.dependencies import Lister, SignedIn, TheSite, attachment, file_of, upload_of
+from kerneljudge.api.routes.preconditions import Revision
 from kerneljudge.contest import contributions
 from kerneljudge.contest.contributions import ContributionSummary, ContributionView
 from kerneljudge.contest.tables.contributions import Decision
@@ -47,8 +48,17 @@ def revise_contribution(
     problem: UploadFile,
     solution: UploadFile,
     board: Annotated[str | None, Form()] = None,
+    revision: Revision = None,
 ) -> ContributionView:
-    return contributions.revise(site, viewer, id, upload_of(problem), upload_of(solution), board=board)
+    return contributions.revise(
+        site, viewer, id, upload_of(problem), upload_of(solution), board=board, revision=revision
+    )
+
+
+@router.post("/{id}/withdraw")
+def withdraw_contribution(site: TheSite, viewer: SignedIn, id: int) -> ContributionView:
+    """Its author, until it is accepted or rejected."""
+    return contributions.withdraw(site, viewer, id)
 
 
 @router.get("/{id}/zip", response_class=Response, responses=file_of("application/zip"))

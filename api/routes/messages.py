@@ -3,6 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body
 
 from kerneljudge.api.dependencies import TOKEN_OPTIONAL, Anyone, Lister, SignedIn, TheSite
+from kerneljudge.api.routes.preconditions import Revision
 from kerneljudge.contest.contests import messages
 
 router = APIRouter(prefix="/contests/{slug}", tags=["contests"])
@@ -19,6 +20,20 @@ def announce(
 ) -> messages.AnnouncementView:
     """Organizers."""
     return messages.announce(site, viewer, slug, text)
+
+
+@router.put("/announcements/{id}")
+def edit_announcement(
+    site: TheSite, viewer: SignedIn, slug: str, id: int, text: Annotated[str, Body(embed=True)], revision: Revision
+) -> messages.AnnouncementView:
+    """Organizers."""
+    return messages.edit_announcement(site, viewer, slug, id, text, revision=revision)
+
+
+@router.delete("/announcements/{id}", status_code=204)
+def remove_announcement(site: TheSite, viewer: SignedIn, slug: str, id: int, revision: Revision) -> None:
+    """Organizers."""
+    messages.remove_announcement(site, viewer, slug, id, revision=revision)
 
 
 @router.get("/clarifications", openapi_extra=TOKEN_OPTIONAL)
@@ -46,6 +61,7 @@ def answer_question(
     id: int,
     text: Annotated[str, Body()],
     public: Annotated[bool, Body()] = False,
+    revision: Revision = None,
 ) -> messages.ClarificationView:
     """Organizers. A public answer shows the question to everyone, but not who asked."""
-    return messages.answer(site, viewer, slug, id, text, public=public)
+    return messages.answer(site, viewer, slug, id, text, public=public, revision=revision)

@@ -3,6 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Form, Response, UploadFile
 
 from kerneljudge.api.dependencies import TOKEN_OPTIONAL, Anyone, Lister, SignedIn, TheSite, attachment, file_of
+from kerneljudge.api.routes.preconditions import Revision
 from kerneljudge.contest.problems import browsing, versions
 
 router = APIRouter(tags=["problems"])
@@ -29,9 +30,21 @@ def upload_problem(
     file: UploadFile,
     publish: Annotated[bool, Form()] = False,
     board: Annotated[str | None, Form(description="Where the check runs.")] = None,
+    use: Annotated[bool, Form(description="Use it once it has passed, unless that would empty a leaderboard.")] = False,
+    revision: Revision = None,
 ) -> versions.VersionView:
     """Organizers. A `.py` or a `.zip`; a slug that exists gets a new version. A worker checks it first."""
-    return versions.upload(site, viewer, slug, file.filename or "", file.file.read(), publish=publish, board=board)
+    return versions.upload(
+        site,
+        viewer,
+        slug,
+        file.filename or "",
+        file.file.read(),
+        publish=publish,
+        board=board,
+        use=use,
+        revision=revision,
+    )
 
 
 @router.get("/problems/{slug}", openapi_extra=TOKEN_OPTIONAL)
@@ -78,6 +91,8 @@ def download_version(site: TheSite, viewer: SignedIn, slug: str, number: int) ->
 
 
 @router.post("/problems/{slug}/versions/{number}/use")
-def use_version(site: TheSite, viewer: SignedIn, slug: str, number: int) -> versions.VersionView:
+def use_version(
+    site: TheSite, viewer: SignedIn, slug: str, number: int, revision: Revision = None
+) -> versions.VersionView:
     """Organizers. Judge with this version from now on. Unless it `keeps_results`, earlier results need a rejudge."""
-    return versions.use_version(site, viewer, slug, number)
+    return versions.use_version(site, viewer, slug, number, revision=revision)

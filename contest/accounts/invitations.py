@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contest import audit, inputs
 from kerneljudge.contest.accounts.hashing import new_secret, secret_digest
-from kerneljudge.contest.errors import Forbidden, NotFound
+from kerneljudge.contest.errors import Conflict, Forbidden, NotFound
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
 from kerneljudge.contest.settings import Settings, SignUp
 from kerneljudge.contest.site import Site
@@ -35,6 +35,13 @@ def invite(
     viewer.require_organizer()
     if role is not Role.CONTESTANT:
         viewer.require_admin()
+    if site.settings.sign_up is SignUp.CLOSED:
+        raise Conflict(
+            say(
+                "Sign-up is closed, also to those who are invited. "
+                "An admin can add users, or start the judge with KERNELJUDGE_SIGN_UP=invitation."
+            )
+        )
     inputs.within(uses, say("The number of uses"), 1, 100_000)
     inputs.within(days, say("The number of days"), 1, 365)
     code = new_secret("kji")
@@ -48,7 +55,7 @@ def invite(
     with site.writing() as db:
         db.add(invitation)
         db.flush()
-        audit.record(db, viewer, "invitation.create", invitation.id, role=role, uses=uses)
+        audit.record(db, viewer, "invitation.create", invitation.id, label=invitation.label, role=role, uses=uses)
         return _view(invitation, code)
 
 
@@ -66,7 +73,7 @@ def revoke_invitation(site: Site, viewer: Viewer, invitation_id: int) -> None:
         if invitation is None:
             raise NotFound(say("There is no such invitation."))
         invitation.uses_left = 0
-        audit.record(db, viewer, "invitation.revoke", invitation_id)
+        audit.record(db, viewer, "invitation.revoke", invitation_id, label=invitation.label)
 
 
 def admit(db: Session, settings: Settings, code_digest: str | None) -> Role:

@@ -51,7 +51,8 @@ def sign_in(
 def sign_in_with_token(site: Site, secret: str) -> NewToken:
     """A browser session for the holder of an API token, such as a first admin who has no password yet."""
     with site.writing() as db:
-        return grant(db, site, tokens.holder(db, secret, TokenKind.API), TokenKind.SESSION)
+        parent, lifetime = tokens.find(db, secret, TokenKind.API), timedelta(days=site.settings.session_days)
+        return tokens.issue(db, parent.user, TokenKind.SESSION, lifetime=lifetime, parent=parent)
 
 
 def sign_out(site: Site, session: str) -> None:
@@ -112,15 +113,17 @@ def grant(db: Session, site: Site, user: User, kind: TokenKind, label: str = "")
 
 def _check_password(site: Site, name: str, password: str, address: str) -> int | None:
     """The attempt is counted before the password is tried, so guesses sent in parallel gain nothing."""
-    settings, key, network = site.settings, names.key_of(name[:200]), limits.network_of(address)
-    allowances = {
-        f"name and address {key} {network}": settings.sign_in_failures_per_name,
-        f"name {key}": settings.sign_in_failures_per_name * ADDRESSES_PER_NAME,
-        f"address {network}": settings.sign_in_failures_per_address,
-    }
+    settings, network = site.settings, limits.network_of(address)
     with site.writing() as db:
-        attempts = limits.spend(db, allowances)
         user = names.look_up(db, User, name)
+        # Wrong guesses count against one password, so setting a new one lifts a lockout.
+        key = f"{names.key_of(name[:200])} {user.password_hash if user else None}"
+        allowances = {
+            f"name and address {key} {network}": settings.sign_in_failures_per_name,
+            f"name {key}": settings.sign_in_failures_per_name * ADDRESSES_PER_NAME,
+            f"address {network}": settings.sign_in_failures_per_address,
+        }
+        attempts = limits.spend(db, allowances)
     if not password_matches(password, user.password_hash if user else None) or user is None:
         return None
     with site.writing() as db:

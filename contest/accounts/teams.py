@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import audit
+from kerneljudge.contest import audit, schedule
 from kerneljudge.contest.accounts import limits, names
 from kerneljudge.contest.accounts.hashing import new_secret
 from kerneljudge.contest.database import take_turns
 from kerneljudge.contest.errors import Conflict, Forbidden, NotFound
+from kerneljudge.contest.ranking import updating
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Team, User
 from kerneljudge.contest.tables.base import now
-from kerneljudge.contest.tables.contests import Contest, Registration
+from kerneljudge.contest.tables.contests import Contest, RegisteredMember, Registration
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.judge.text import say
 
@@ -61,6 +62,8 @@ def join_team(site: Site, viewer: Viewer, join_code: str) -> TeamView:
         if both := [contest for contest in _unfinished_contests(db, user.id) if contest in contests]:
             raise Conflict(say("You and this team are both registered for $contest.", contest=both[0].title))
         user.team, user.joined_team_at = team, now()
+        for contest in contests:
+            enrol_members(db, db.get_one(Registration, (contest.id, team.id)))
         return _view(db, team)
 
 
@@ -80,11 +83,31 @@ def remove_member(site: Site, viewer: Viewer, name: str) -> None:
             raise Conflict(say("Nobody can leave the team until $contest has ended.", contest=running[0].title))
         # Whoever has left knows the old code.
         user.team.join_code = new_secret("kjt")
+        for contest in _unfinished_contests(db, user.team.id):
+            _strike_off(db, contest, db.get_one(Registration, (contest.id, user.team.id)), user)
         user.team, user.joined_team_at = None, None
 
 
 def members(db: Session, team_id: int) -> list[User]:
     return list(db.scalars(select(User).where(User.team_id == team_id).order_by(User.joined_team_at, User.id)))
+
+
+def enrol_members(db: Session, registration: Registration) -> None:
+    """Add the team's members of today to those who compete in it."""
+    enrolled = {each.user_id for each in registration.members}
+    registration.members += [
+        RegisteredMember(user=user, joined_at=user.joined_team_at)
+        for user in members(db, registration.entrant_id)
+        if user.id not in enrolled
+    ]
+
+
+def _strike_off(db: Session, contest: Contest, registration: Registration, user: User) -> None:
+    registration.members = [each for each in registration.members if each.user_id != user.id]
+    if schedule.has_submitted(db, contest, registration.entrant_id):
+        updating.rebuild(db, [entry.problem_id for entry in contest.problems])
+    elif not registration.members:
+        db.delete(registration)
 
 
 def _unattached(db: Session, viewer: Viewer) -> User:

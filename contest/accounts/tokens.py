@@ -58,21 +58,27 @@ def list_tokens(site: Site, viewer: Viewer, paging: Paging = FIRST_PAGE) -> Page
 
 
 def revoke_token(site: Site, viewer: Viewer, token_id: int) -> None:
+    """The browsers that signed in with it are signed out."""
     user_id = viewer.require_user()
     with site.writing() as db:
         token = inputs.by_id(db, Token, token_id)
         if token is None or token.user_id != user_id:
             raise NotFound(say("There is no such token."))
+        db.execute(delete(Token).where(Token.user_id == user_id, Token.parent_digest == token.digest))
         db.delete(token)
 
 
 def holder(db: Session, secret: str, kind: TokenKind) -> User:
+    return find(db, secret, kind).user
+
+
+def find(db: Session, secret: str, kind: TokenKind) -> Token:
     query = select(Token).where(Token.digest == secret_digest(secret), Token.kind == kind, _unexpired())
     token = db.scalar(query.options(joinedload(Token.user, innerjoin=True)))
     if token is None:
         raise NotSignedIn(say("This token is wrong, expired or revoked."))
     refuse_if_banned(token.user)
-    return token.user
+    return token
 
 
 def refuse_if_banned(user: User) -> None:
@@ -80,14 +86,25 @@ def refuse_if_banned(user: User) -> None:
         raise Forbidden(say("This account is banned: $reason", reason=user.ban_reason))
 
 
-def issue(db: Session, user: User, kind: TokenKind, label: str = "", lifetime: timedelta | None = None) -> NewToken:
+def issue(
+    db: Session,
+    user: User,
+    kind: TokenKind,
+    label: str = "",
+    lifetime: timedelta | None = None,
+    parent: Token | None = None,
+) -> NewToken:
+    """A token that is given in exchange for a parent does not outlast it."""
     db.execute(delete(Token).where(Token.user_id == user.id, ~_unexpired()))
     if kind is TokenKind.SESSION:
         sessions = select(Token.id).filter_by(user_id=user.id, kind=kind).order_by(Token.id.desc())
         db.execute(delete(Token).where(Token.id.in_(sessions.offset(MAX_SESSIONS - 1))))
     secret = new_secret("kj")
-    expires_at = now() + lifetime if lifetime else None
+    expires_at = min(
+        filter(None, [now() + lifetime if lifetime else None, parent.expires_at if parent else None]), default=None
+    )
     token = Token(digest=secret_digest(secret), user_id=user.id, kind=kind, label=label, expires_at=expires_at)
+    token.parent_digest = parent.digest if parent else None
     db.add(token)
     db.flush()
     return NewToken(token.id, user.name, secret, expires_at)

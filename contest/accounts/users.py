@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session, selectinload
 
-from kerneljudge.contest import audit, inputs
+from kerneljudge.contest import audit, inputs, revisions
 from kerneljudge.contest.accounts import names, tokens
 from kerneljudge.contest.accounts.tokens import NewToken
 from kerneljudge.contest.database import take_turns
@@ -57,11 +57,12 @@ def create_user(site: Site, viewer: Viewer, name: str, role: Role = Role.CONTEST
     return _add(site, viewer, name, role)
 
 
-def set_role(site: Site, viewer: Viewer, name: str, role: Role) -> Account:
+def set_role(site: Site, viewer: Viewer, name: str, role: Role, *, revision: str | None = None) -> Account:
     viewer.require_admin()
     with site.writing() as db:
         take_turns(db, "admins")
         user = names.find(db, User, name)
+        revisions.require_current(revision, {"role": user.role}, {"role": role})
         user.role = role
         if not _has_admin(db):
             raise Conflict(say("The last admin must stay one."))

@@ -1,14 +1,15 @@
 """Setting a contest up, and changing it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from datetime import datetime
+from collections.abc import Callable, Collection
+from dataclasses import replace
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import audit, inputs, queue, schedule
+from kerneljudge.contest import audit, inputs, queue, revisions, schedule
+from kerneljudge.contest.accounts import teams
 from kerneljudge.contest.boards import CPU
+from kerneljudge.contest.contests.plans import ContestPlan, fields_of, plan_of
 from kerneljudge.contest.contests.views import ContestView, view_of
 from kerneljudge.contest.database import take_turns
 from kerneljudge.contest.errors import Conflict, Invalid, NotFound
@@ -18,13 +19,11 @@ from kerneljudge.contest.schedule import Phase
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.base import now
 from kerneljudge.contest.tables.contests import (
-    Admission,
     Announcement,
     Clarification,
     Contest,
     ContestProblem,
     Registration,
-    Rule,
 )
 from kerneljudge.contest.tables.contributions import Contribution
 from kerneljudge.contest.tables.problems import Problem
@@ -37,39 +36,6 @@ MAX_BOARDS = 20
 DESCRIPTION_LETTERS = 100_000
 
 
-@dataclass(frozen=True, kw_only=True)
-class PlannedProblem:
-    slug: str
-    points: float = 100.0
-
-
-@dataclass(frozen=True, kw_only=True)
-class ContestPlan:
-    slug: str
-    title: str
-    starts_at: datetime
-    ends_at: datetime
-    problems: tuple[PlannedProblem, ...] = ()
-    # Markdown.
-    description: str = ""
-    # From then on contestants see only their own new results, until an organizer unfreezes the contest.
-    freezes_at: datetime | None = None
-    # Empty: the site's first board.
-    boards: tuple[str, ...] = ()
-    admission: Admission = Admission.OPEN
-    # 1: everyone for themselves.
-    max_team_size: int = 1
-    quota_seconds: float | None = None
-    rule: Rule = Rule.POINTS
-    # Under `points`: the share of a problem's points that is for accuracy.
-    accuracy_weight: float = 0.2
-    # Under `geometric_mean`: what an unsolved problem counts as.
-    unsolved_speedup: float = 0.1
-    opens_sources: bool = False
-    # How many leaders of each leaderboard are measured again at the end.
-    finalists: int = 10
-
-
 def create_contest(site: Site, viewer: Viewer, plan: ContestPlan) -> ContestView:
     viewer.require_organizer()
     with site.writing() as db:
@@ -80,9 +46,16 @@ def create_contest(site: Site, viewer: Viewer, plan: ContestPlan) -> ContestView
         return view_of(db, viewer, contest)
 
 
-def update_contest(site: Site, viewer: Viewer, slug: str, plan: ContestPlan) -> ContestView:
+def update_contest(
+    site: Site, viewer: Viewer, slug: str, plan: ContestPlan, *, revision: str | None = None
+) -> ContestView:
     """At any time: the leaderboards are worked out again from the times of receipt."""
-    return _revise(site, viewer, slug, lambda _before: plan)
+
+    def replaced(before: ContestPlan) -> ContestPlan:
+        revisions.require_current(revision, fields_of(before), fields_of(plan))
+        return plan
+
+    return _revise(site, viewer, slug, replaced)
 
 
 def end_contest(site: Site, viewer: Viewer, slug: str) -> ContestView:
@@ -114,7 +87,7 @@ def move_problem(site: Site, viewer: Viewer, slug: str, problem: str, position: 
 def get_plan(site: Site, viewer: Viewer, slug: str) -> ContestPlan:
     viewer.require_organizer()
     with site.reading() as db:
-        return _plan_of(schedule.find_contest(db, slug))
+        return plan_of(schedule.find_contest(db, slug))
 
 
 def unfreeze(site: Site, viewer: Viewer, slug: str) -> ContestView:
@@ -125,10 +98,9 @@ def unfreeze(site: Site, viewer: Viewer, slug: str) -> ContestView:
             raise Conflict(say("This contest is not frozen."))
         problem_ids = [entry.problem_id for entry in contest.problems]
         updating.lock_problems(db, problem_ids)
-        settled, contest.unfrozen = contest.settled, True
-        updating.rebuild(db, problem_ids)
         # It shows more, but changes nobody's result.
-        contest.settled = settled
+        contest.unfrozen = True
+        _rebuild(db, problem_ids)
         audit.record(db, viewer, "contest.unfreeze", contest.slug)
         return view_of(db, viewer, contest)
 
@@ -145,7 +117,7 @@ def delete_contest(site: Site, viewer: Viewer, slug: str) -> None:
             db.execute(delete(table).filter_by(contest_id=contest.id))
         db.execute(update(Contribution).filter_by(contest_id=contest.id).values(contest_id=None))
         db.delete(contest)
-        updating.rebuild(db, problem_ids)
+        _rebuild(db, problem_ids)
         audit.record(db, viewer, "contest.delete", slug)
 
 
@@ -154,13 +126,10 @@ def _revise(site: Site, viewer: Viewer, slug: str, change: Callable[[ContestPlan
     with site.writing() as db:
         take_turns(db, "contests")
         contest = schedule.find_contest(db, slug)
-        before = _plan_of(contest)
+        before = plan_of(contest)
         _carry_out(db, site, viewer, contest, change(before))
-        changes = {name: value for name, value in vars(_plan_of(contest)).items() if value != getattr(before, name)}
-        if "problems" in changes:
-            changes["problems"] = ", ".join(f"{each.slug} ({each.points:g})" for each in changes["problems"])
-        if "boards" in changes:
-            changes["boards"] = ", ".join(changes["boards"])
+        earlier = fields_of(before)
+        changes = {name: value for name, value in fields_of(plan_of(contest)).items() if value != earlier[name]}
         audit.record(db, viewer, "contest.update", contest.slug, **changes)
         return view_of(db, viewer, contest)
 
@@ -168,8 +137,11 @@ def _revise(site: Site, viewer: Viewer, slug: str, change: Callable[[ContestPlan
 def _carry_out(db: Session, site: Site, viewer: Viewer, contest: Contest, plan: ContestPlan) -> None:
     _check(plan, site.settings.max_team_size)
     slug = inputs.slug(plan.slug)
-    if slug != contest.slug and db.scalar(select(Contest.id).filter_by(slug=slug)):
-        raise Conflict(say("There is a contest $slug already.", slug=slug))
+    if slug != contest.slug:
+        taken = db.scalars(select(Contest.slug).where(Contest.id != contest.id)).all()
+        if slug in taken:
+            raise Conflict(say("There is a contest $slug already.", slug=slug))
+        inputs.refuse_lookalike(slug, taken)
     problems = [_available(db, viewer, contest, plan, each.slug) for each in plan.problems]
     boards = tuple(dict.fromkeys(map(inputs.board, plan.boards))) or (
         next((board.name for board in queue.boards(db)), CPU),
@@ -188,6 +160,9 @@ def _carry_out(db: Session, site: Site, viewer: Viewer, contest: Contest, plan: 
             entry.tasks = tasks
         entries.append(entry)
     what_counted = _what_counts(contest)
+    if contest.id is not None and contest.ends_at <= now() < plan.ends_at:
+        for registration in db.scalars(select(Registration).filter_by(contest_id=contest.id)).all():
+            teams.enrol_members(db, registration)
     if plan.freezes_at != contest.freezes_at:
         contest.unfrozen = False
     tidied = {
@@ -204,7 +179,15 @@ def _carry_out(db: Session, site: Site, viewer: Viewer, contest: Contest, plan: 
     if contest.ends_at > now():
         finals.forget(db, contest)
     if _what_counts(contest) != what_counted:
-        updating.rebuild(db, touched)
+        _rebuild(db, touched, changed=contest)
+
+
+def _rebuild(db: Session, problem_ids: Collection[int], *, changed: Contest | None = None) -> None:
+    """A rebuild reopens the final measurement of every contest with these problems. Only the changed one needs that."""
+    sharing = {each for problem_id in problem_ids for each in schedule.contests_with(db, problem_id)}
+    settled = [each.id for each in sharing if each.settled and each is not changed]
+    updating.rebuild(db, problem_ids)
+    db.execute(update(Contest).where(Contest.id.in_(settled)).values(settled=True))
 
 
 def _what_counts(contest: Contest) -> object:
@@ -236,7 +219,7 @@ def _check(plan: ContestPlan, max_team_size: int) -> None:
 
 
 def _available(db: Session, viewer: Viewer, contest: Contest, plan: ContestPlan, slug: str) -> Problem:
-    """A problem is hidden until a contest starts, which would take it away from one that has not ended yet."""
+    """A submission counts in one contest at most, and a problem's pages show one contest at a time."""
     try:
         problem = find_problem(db, viewer, inputs.slug(slug))
     except NotFound:
@@ -252,9 +235,3 @@ def _available(db: Session, viewer: Viewer, contest: Contest, plan: ContestPlan,
                 )
             )
     return problem
-
-
-def _plan_of(contest: Contest) -> ContestPlan:
-    plain = {name: getattr(contest, name) for name in ContestPlan.__dataclass_fields__ if name != "problems"}
-    problems = tuple(PlannedProblem(slug=entry.problem.slug, points=entry.points) for entry in contest.problems)
-    return ContestPlan(**plain, problems=problems)

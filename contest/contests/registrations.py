@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import exists, select
-from sqlalchemy.orm import Session
+from sqlalchemy import select
+from sqlalchemy.orm import Session, selectinload
 
 from kerneljudge.contest import audit, schedule
 from kerneljudge.contest.accounts import names, teams
@@ -16,7 +16,6 @@ from kerneljudge.contest.schedule import Phase
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Entrant, Team, User
 from kerneljudge.contest.tables.contests import Admission, Contest, Registration
-from kerneljudge.contest.tables.submissions import Submission
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.judge.text import say
 
@@ -25,7 +24,7 @@ from kerneljudge.judge.text import say
 class RegistrationView:
     # The name of a user or a team.
     user: str
-    # None for a user.
+    # None for a user. After the end: those who were in the team then.
     members: list[str] | None
     created_at: datetime
     disqualified: bool
@@ -40,11 +39,11 @@ def register(site: Site, viewer: Viewer, slug: str) -> RegistrationView:
         take_turns(db, teams.MEMBERSHIP_LOCK)
         contest = schedule.find_contest(db, slug)
         if known := schedule.registration_of(db, viewer, contest):
-            return _view(db, viewer, known)
+            return _view(viewer, known)
         if contest.admission is Admission.BY_ORGANIZER:
             raise Forbidden(say("Only an organizer can register you for this contest."))
         user = db.get_one(User, user_id)
-        return _view(db, viewer, _add(db, contest, user.team if user.team and contest.max_team_size > 1 else user))
+        return _view(viewer, _add(db, contest, user.team if user.team and contest.max_team_size > 1 else user))
 
 
 def withdraw(site: Site, viewer: Viewer, slug: str) -> None:
@@ -68,7 +67,7 @@ def add_entrant(site: Site, viewer: Viewer, slug: str, name: str) -> Registratio
         contest, entrant = schedule.find_contest(db, slug), names.find(db, Entrant, name)
         registration = db.get(Registration, (contest.id, entrant.id)) or _add(db, contest, entrant)
         audit.record(db, viewer, "entrant.add", f"{contest.slug}/{entrant.name}")
-        return _view(db, viewer, registration)
+        return _view(viewer, registration)
 
 
 def remove_entrant(site: Site, viewer: Viewer, slug: str, name: str) -> None:
@@ -83,8 +82,10 @@ def remove_entrant(site: Site, viewer: Viewer, slug: str, name: str) -> None:
 def list_entrants(site: Site, viewer: Viewer, slug: str, paging: Paging = FIRST_PAGE) -> Page[RegistrationView]:
     with site.reading() as db:
         query = select(Registration).filter_by(contest_id=schedule.find_contest(db, slug).id)
-        query = query.order_by(Registration.created_at, Registration.entrant_id)
-        return paging.fetch(db, query, lambda registration: _view(db, viewer, registration))
+        query = query.order_by(Registration.created_at, Registration.entrant_id).options(
+            selectinload(Registration.members)
+        )
+        return paging.fetch(db, query, lambda registration: _view(viewer, registration))
 
 
 def find_registration(db: Session, contest: Contest, name: str) -> Registration:
@@ -99,6 +100,8 @@ def _add(db: Session, contest: Contest, entrant: Entrant) -> Registration:
         raise Conflict(say("This contest has ended. Its problems are open for practice."))
     if isinstance(entrant, Team):
         related = [member.id for member in teams.members(db, entrant.id)]
+        if not related:
+            raise Conflict(say("The team $name has no members.", name=entrant.name))
         if len(related) > contest.max_team_size:
             raise Conflict(say("Teams in this contest have at most $limit members.", limit=contest.max_team_size))
     else:
@@ -109,29 +112,25 @@ def _add(db: Session, contest: Contest, entrant: Entrant) -> Registration:
     registration = Registration(contest_id=contest.id, entrant=entrant)
     db.add(registration)
     db.flush()
+    teams.enrol_members(db, registration)
     # Only an organizer's can be there, or those from before the contest's times were moved.
-    if _has_submitted(db, contest, registration):
+    if schedule.has_submitted(db, contest, registration.entrant_id):
         updating.rebuild(db, [entry.problem_id for entry in contest.problems])
     return registration
 
 
 def _remove(db: Session, contest: Contest, registration: Registration) -> None:
-    if _has_submitted(db, contest, registration):
+    if schedule.has_submitted(db, contest, registration.entrant_id):
         raise Conflict(say("$name has submitted in this contest, and so stays in it.", name=registration.entrant.name))
     db.delete(registration)
 
 
-def _has_submitted(db: Session, contest: Contest, registration: Registration) -> bool:
-    any_such = exists().where(Submission.entrant_id == registration.entrant_id, schedule.submitted_in(contest))
-    return db.scalars(select(any_such)).one()
-
-
-def _view(db: Session, viewer: Viewer, registration: Registration) -> RegistrationView:
+def _view(viewer: Viewer, registration: Registration) -> RegistrationView:
     entrant = registration.entrant
     inside = viewer.is_organizer or entrant.id in viewer.entrant_ids
     return RegistrationView(
         user=entrant.name,
-        members=[member.name for member in teams.members(db, entrant.id)] if isinstance(entrant, Team) else None,
+        members=[member.user.name for member in registration.members] if isinstance(entrant, Team) else None,
         created_at=registration.created_at,
         disqualified=registration.disqualified_for is not None,
         disqualified_for=registration.disqualified_for if inside else None,

@@ -7,9 +7,11 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from kerneljudge.contest import schedule
+from kerneljudge.contest.contests.plans import fields_of, plan_of
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
 from kerneljudge.contest.problems.browsing import Mark, current_version, marks
 from kerneljudge.contest.problems.outdated import Outdated, outdated_results
+from kerneljudge.contest.revisions import revision_of
 from kerneljudge.contest.schedule import Phase
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.contests import Admission, Contest, Registration, Rule
@@ -58,6 +60,8 @@ class ContestView(ContestSummary):
     problems: list[ContestProblemView]
     # Why the viewer is out of it, if they are.
     disqualified_for: str | None
+    # For organizers: names this state of the plan.
+    revision: str | None = None
 
 
 def list_contests(site: Site, viewer: Viewer, paging: Paging = FIRST_PAGE) -> Page[ContestSummary]:
@@ -102,6 +106,7 @@ def view_of(db: Session, viewer: Viewer, contest: Contest) -> ContestView:
             for entry, listing in listings
         ],
         disqualified_for=registration.disqualified_for if registration else None,
+        revision=revision_of(fields_of(plan_of(contest))) if viewer.is_organizer else None,
     )
 
 

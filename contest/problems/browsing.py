@@ -1,6 +1,7 @@
 """Problems as contestants see them. Nothing here tells of a hidden case but how many there are."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -11,6 +12,7 @@ from kerneljudge.contest import boards, inputs, problem_storage, schedule
 from kerneljudge.contest.download import Download
 from kerneljudge.contest.errors import Conflict
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
+from kerneljudge.contest.problems import editing
 from kerneljudge.contest.problems.outdated import Outdated, outdated_results
 from kerneljudge.contest.ranking.scopes import OPEN
 from kerneljudge.contest.site import Site
@@ -25,7 +27,7 @@ from kerneljudge.judge.device import DeviceKind
 from kerneljudge.judge.files import pack_zip
 from kerneljudge.judge.problem.practice import practice_files
 from kerneljudge.judge.result import Mode, Verdict
-from kerneljudge.judge.text import say
+from kerneljudge.judge.text import Text, say
 
 
 class Mark(StrEnum):
@@ -79,6 +81,14 @@ class Specification:
     minimum_capability: tuple[int, int] | None
 
 
+@dataclass(frozen=True)
+class Override:
+    """A contest decides whether its problems are public, whatever their own switch says."""
+
+    public: bool
+    reason: Text
+
+
 @dataclass(frozen=True, kw_only=True)
 class ProblemView(Specification):
     slug: str
@@ -93,20 +103,28 @@ class ProblemView(Specification):
     # The slug of the running contest that it is in.
     contest: str | None
     mark: Mark | None
-    # For organizers.
+    # These three are for organizers. The revision names the latest version's files and the version in use.
     outdated: Outdated | None = None
+    override: Override | None = None
+    revision: str | None = None
 
 
 def list_problems(
-    site: Site, viewer: Viewer, *, search: str = "", tag: str = "", paging: Paging = FIRST_PAGE
+    site: Site,
+    viewer: Viewer,
+    *,
+    search: str = "",
+    tag: str = "",
+    paging: Paging = FIRST_PAGE,
+    tag_names: Mapping[str, str] = {},
 ) -> Page[ProblemSummary]:
-    """Every word of the search must be in the slug, a title or a tag."""
-    words = inputs.line(search, say("The search"), required=False).casefold().split()
+    """Every word of the search must be in the slug, a title, a tag, or what `tag_names` calls a tag."""
+    words = inputs.folded(inputs.line(search, say("The search"), required=False)).split()
     with site.reading() as db:
         found = [
             summary
             for summary in _summaries(db, viewer)
-            if (not tag or tag in summary.tags) and all(word in _searchable(summary) for word in words)
+            if (not tag or tag in summary.tags) and all(word in _searchable(summary, tag_names) for word in words)
         ]
     return paging.cut(found)
 
@@ -137,6 +155,8 @@ def get_problem(site: Site, viewer: Viewer, slug: str) -> ProblemView:
             contest=contest.slug if contest else None,
             mark=marks(db, viewer).get(problem.id),
             outdated=outdated_results(db, problem) if viewer.is_organizer else None,
+            override=override_of(db, problem) if viewer.is_organizer else None,
+            revision=editing.revision_of(db, problem) if viewer.is_organizer else None,
         )
 
 
@@ -195,6 +215,15 @@ def current_version(problem: Problem) -> ProblemVersion:
     return problem.current
 
 
+def override_of(db: Session, problem: Problem) -> Override | None:
+    first = min(schedule.contests_with(db, problem.id), key=lambda contest: contest.starts_at, default=None)
+    if first is None:
+        return None
+    if schedule.phase_of(first) is schedule.Phase.UPCOMING:
+        return Override(False, say("It is in $contest, and so is hidden until that starts.", contest=first.title))
+    return Override(True, say("It is in $contest, which has started, and so stays public.", contest=first.title))
+
+
 def marks(db: Session, viewer: Viewer, *conditions: ColumnElement[bool]) -> dict[int, Mark]:
     """By problem id."""
     if not viewer.signed_in:
@@ -223,10 +252,10 @@ def _summaries(db: Session, viewer: Viewer) -> list[ProblemSummary]:
     return summaries
 
 
-def _searchable(summary: ProblemSummary) -> str:
-    return " ".join([summary.slug, summary.title, *summary.titles.values(), *summary.tags]).casefold()
+def _searchable(summary: ProblemSummary, tag_names: Mapping[str, str]) -> str:
+    tags = (f"{tag} {tag_names.get(tag, '')}" for tag in summary.tags)
+    return inputs.folded(" ".join([summary.slug, summary.title, *summary.titles.values(), *tags]))
 
 
 def _shown_version(db: Session, problem: Problem) -> ProblemVersion:
-    latest = select(ProblemVersion).filter_by(problem_id=problem.id).order_by(ProblemVersion.number.desc()).limit(1)
-    return problem.current or db.scalars(latest).one()
+    return problem.current or editing.latest_version(db, problem)

@@ -3,25 +3,28 @@
 import csv
 import io
 import re
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 
 import msgspec
 from sqlalchemy import select
-from sqlalchemy.orm import joinedload
+from sqlalchemy.orm import Session, selectinload
 
 from kerneljudge.contest import schedule
 from kerneljudge.contest.download import Download
 from kerneljudge.contest.ranking.standings import Cell, Standings, get_standings
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import User
-from kerneljudge.contest.tables.contests import Registration
+from kerneljudge.contest.tables.contests import Contest, Registration
 from kerneljudge.contest.viewer import Viewer
 
-# What a spreadsheet reads as a formula, a number, a date or a truth value: "007", "1-2", "Mar 3", "TRUE".
+_MONTH = (
+    "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?)"
+)
+# What a spreadsheet reads as a formula, a truth value, a number, a date or a time: "007", "1e5", "Mar 3", "3月5日".
 _NOT_READ_AS_TEXT = re.compile(
-    r"[=+\-@\t\r]|\d|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ .-]*\d+$", re.IGNORECASE
+    rf"[=+\-@\t\r]|(true|false)$|(\d|{_MONTH}\W*\d)(?>{_MONTH}|[ap]m|[上下]午|[\W\daept年月日号號时時点分秒])*$",
+    re.IGNORECASE,
 )
 
 
@@ -32,22 +35,24 @@ class Format(StrEnum):
 
 def export_standings(site: Site, viewer: Viewer, slug: str, form: Format) -> Download:
     standings = get_standings(site, viewer, slug, paging=None)
-    if form is Format.JSON:
-        return Download(f"{slug}.json", msgspec.json.format(msgspec.json.encode(standings)), "application/json")
-    return Download(f"{slug}.csv", _as_csv(standings, _people(site, slug)), "text/csv")
-
-
-def _people(site: Site, slug: str) -> Mapping[str, Sequence[User]]:
-    """Who stands behind the name of each entrant: a user, or a team's members of today, the captain first."""
-    people = defaultdict(list)
     with site.reading() as db:
-        registered = select(Registration.entrant_id).filter_by(contest_id=schedule.find_contest(db, slug).id)
-        users = select(User).where(User.id.in_(registered) | User.team_id.in_(registered))
-        for user in db.scalars(users.options(joinedload(User.team)).order_by(User.joined_team_at, User.id)):
-            people[user.name].append(user)
-            if user.team:
-                people[user.team.name].append(user)
-    return people
+        contest = schedule.find_contest(db, slug)
+        # A file outlives the page that said so.
+        unsettled = schedule.phase_of(contest) is schedule.Phase.ENDED and not contest.settled
+        name = f"{slug}-not-final.{form}" if unsettled else f"{slug}.{form}"
+        if form is Format.JSON:
+            return Download(name, msgspec.json.format(msgspec.json.encode(standings)), "application/json")
+        return Download(name, _as_csv(standings, _people(db, contest)), "text/csv")
+
+
+def _people(db: Session, contest: Contest) -> Mapping[str, Sequence[User]]:
+    """Who stands behind the name of each entrant: a user, or those who competed in a team, the captain first."""
+    registered = select(Registration).filter_by(contest_id=contest.id)
+    users = db.scalars(select(User).where(User.id.in_(registered.with_only_columns(Registration.entrant_id))))
+    teams = db.scalars(registered.where(Registration.members.any()).options(selectinload(Registration.members)))
+    return {user.name: [user] for user in users} | {
+        team.entrant.name: [member.user for member in team.members] for team in teams
+    }
 
 
 def _as_csv(standings: Standings, people: Mapping[str, Sequence[User]]) -> bytes:

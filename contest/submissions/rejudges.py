@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import delete, func, select
-from sqlalchemy.orm import Session, selectinload, undefer
+from sqlalchemy.orm import Session, aliased, selectinload, undefer
 
 from kerneljudge.contest import audit, inputs, queue
 from kerneljudge.contest.errors import Conflict, Invalid, NotFound
@@ -17,6 +17,7 @@ from kerneljudge.contest.site import Site
 from kerneljudge.contest.submissions.views import Filter, with_names
 from kerneljudge.contest.tables.base import now
 from kerneljudge.contest.tables.contests import Contest, ContestProblem
+from kerneljudge.contest.tables.problems import Problem, ProblemVersion
 from kerneljudge.contest.tables.submissions import Rejudge, RejudgeState, Retrial, Submission
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.judge.result import Mode, Verdict
@@ -52,6 +53,8 @@ class RejudgeView:
     changed_verdicts: int
     # The slugs of the contests that have ended, and whose standings may change if this one is applied.
     ended_contests: tuple[str, ...] = ()
+    # Why it can no longer be applied.
+    obsolete: Text | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,6 +126,8 @@ def apply_rejudge(site: Site, viewer: Viewer, rejudge_id: int) -> RejudgeView:
         counting = Retrial.rejudge_id == rejudge.id, Retrial.verdict.not_in(NOT_THE_CONTESTANTS_FAULT)
         problem_ids = db.scalars(select(Submission.problem_id).join(Retrial).where(*counting).distinct()).all()
         updating.lock_problems(db, problem_ids)
+        if reason := _obsolete(db, rejudge):
+            raise Conflict(reason)
         replaced = select(Retrial.submission_id).where(*counting).correlate(None)
         applied_since = (
             select(Rejudge.id).join(Retrial).where(Rejudge.id > rejudge.id, Rejudge.state == RejudgeState.APPLIED)
@@ -137,7 +142,7 @@ def apply_rejudge(site: Site, viewer: Viewer, rejudge_id: int) -> RejudgeView:
         db.execute(delete(Retrial).where(Retrial.contest_id.is_not(None), Retrial.submission_id.in_(replaced)))
         updating.rebuild(db, problem_ids)
         rejudge.state = RejudgeState.APPLIED
-        audit.record(db, viewer, "rejudge.apply", rejudge.id)
+        audit.record(db, viewer, "rejudge.apply", rejudge.id, reason=rejudge.reason)
         return _view(db, rejudge)
 
 
@@ -147,7 +152,7 @@ def discard_rejudge(site: Site, viewer: Viewer, rejudge_id: int) -> RejudgeView:
         for job in db.scalars(select(queue.Job).filter_by(batch=_batch(rejudge), finished_at=None)).all():
             queue.cancel(db, job)
         rejudge.state = RejudgeState.DISCARDED
-        audit.record(db, viewer, "rejudge.discard", rejudge.id)
+        audit.record(db, viewer, "rejudge.discard", rejudge.id, reason=rejudge.reason)
         return _view(db, rejudge)
 
 
@@ -208,6 +213,27 @@ def _view(db: Session, rejudge: Rejudge) -> RejudgeView:
         judged=judged,
         changed_verdicts=changed_verdicts,
         ended_contests=_ended_contests(db, rejudge) if rejudge.state is RejudgeState.OPEN else (),
+        obsolete=_obsolete(db, rejudge) if rejudge.state is RejudgeState.OPEN else None,
+    )
+
+
+def _obsolete(db: Session, rejudge: Rejudge) -> Text | None:
+    """Results from a version that judges differently from the one in use would be on no leaderboard."""
+    used, current = aliased(ProblemVersion), aliased(ProblemVersion)
+    differing = (
+        select(Problem.slug, used.number.label("used"), current.number.label("current"))
+        .join(used, used.problem_id == Problem.id)
+        .join(current, current.id == Problem.current_id)
+        .where(used.id.in_(select(Retrial.version_id).filter_by(rejudge_id=rejudge.id)), used.task != current.task)
+    )
+    if (found := db.execute(differing.limit(1)).first()) is None:
+        return None
+    return say(
+        "This rejudge used version $used of $problem. Version $current is in use now, and judges differently. "
+        "Discard this rejudge, or use that version again.",
+        problem=found.slug,
+        used=found.used,
+        current=found.current,
     )
 
 

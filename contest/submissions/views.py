@@ -20,7 +20,7 @@ from kerneljudge.contest.tables.blobs import load_blob
 from kerneljudge.contest.tables.submissions import Retrial, Submission
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.contest.visibility import (
-    find_problem,
+    find_problems_called,
     find_submission,
     is_own,
     may_read_source,
@@ -79,6 +79,7 @@ class SubmissionView(SubmissionSummary):
 
 @dataclass(frozen=True, kw_only=True)
 class Filter:
+    # A slug or a title.
     problem: str | None = None
     contest: str | None = None
     # The name of a user or a team.
@@ -88,11 +89,13 @@ class Filter:
     verdict: Verdict | None = None
     # Only the viewer's and their team's.
     own: bool = False
+    # Only those with a smaller id.
+    before: int | None = None
 
     def query(self, db: Session, viewer: Viewer) -> Select[Submission]:
         query = select(Submission).where(submission_is_own(viewer) if self.own else submission_is_visible(viewer))
         if self.problem:
-            query = query.where(Submission.problem_id == find_problem(db, viewer, self.problem).id)
+            query = query.where(Submission.problem_id.in_(find_problems_called(db, viewer, self.problem)))
         if self.contest:
             query = query.where(schedule.submitted_in(schedule.find_contest(db, self.contest)))
         if self.user:
@@ -104,6 +107,8 @@ class Filter:
             query = query.where(Submission.mode == self.mode)
         if self.verdict:
             query = query.where(Submission.verdict == self.verdict)
+        if self.before is not None:
+            query = query.where(Submission.id < min(max(self.before, 0), inputs.MAX_ID))
         return query
 
 
@@ -118,6 +123,14 @@ def list_submissions(
 def get_submission(site: Site, viewer: Viewer, submission_id: int) -> SubmissionView:
     with site.reading() as db:
         return view_of(db, viewer, find_submission(db, viewer, submission_id))
+
+
+def contest_of(site: Site, viewer: Viewer, submission_id: int) -> str | None:
+    """The slug of the contest during which it was received."""
+    with site.reading() as db:
+        submission = find_submission(db, viewer, submission_id)
+        contest = schedule.running_contest(db, submission.problem_id, submission.received_at)
+        return contest.slug if contest else None
 
 
 def download_source(site: Site, viewer: Viewer, submission_id: int) -> Download:

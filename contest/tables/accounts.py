@@ -80,6 +80,8 @@ class Token(Base):
     label: Mapped[str]
     created_at: Mapped[datetime] = mapped_column(default=now)
     expires_at: Mapped[datetime | None]
+    # Of the API token with which a browser signed in. Its session ends with that token.
+    parent_digest: Mapped[str | None]
 
     user: Mapped[User] = relationship()
 
@@ -132,3 +134,16 @@ class Attempt(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     key: Mapped[str]
     at: Mapped[datetime] = mapped_column(default=now, index=True)
+
+
+class FormReceipt(Base):
+    """A form that has been acted on, so that sending it again repeats only the answer."""
+
+    __tablename__ = "form_receipts"
+    __table_args__ = (Index(None, "sender", "at"),)
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    sender: Mapped[str]
+    at: Mapped[datetime] = mapped_column(default=now, index=True)
+    # Encrypted with a key that only the browser can give. None until the form has been answered.
+    answer: Mapped[bytes | None]

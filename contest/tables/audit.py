@@ -17,3 +17,5 @@ class AuditEvent(Base):
     action: Mapped[str]
     subject: Mapped[str]
     details: Mapped[dict[str, str]] = mapped_column(TypedJson(dict[str, str]))
+    # All of the above in lower case. The databases fold case, and write JSON, each in their own way.
+    search_text: Mapped[str] = mapped_column(server_default="")

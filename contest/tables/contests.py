@@ -3,10 +3,10 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, ForeignKeyConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from kerneljudge.contest.tables.accounts import Entrant
+from kerneljudge.contest.tables.accounts import Entrant, User
 from kerneljudge.contest.tables.base import Base, TypedJson, now
 from kerneljudge.contest.tables.problems import Problem
 
@@ -73,6 +73,27 @@ class Registration(Base):
     disqualified_for: Mapped[str | None]
 
     entrant: Mapped[Entrant] = relationship(lazy="joined", innerjoin=True)
+    members: Mapped[list["RegisteredMember"]] = relationship(
+        order_by="(RegisteredMember.joined_at, RegisteredMember.user_id)", cascade="all, delete-orphan"
+    )
+
+
+class RegisteredMember(Base):
+    """Who competes in a registered team. It follows the team until the contest ends, and then stays."""
+
+    __tablename__ = "registered_members"
+    __table_args__ = (
+        ForeignKeyConstraint(
+            ["contest_id", "entrant_id"], ["registrations.contest_id", "registrations.entrant_id"], ondelete="CASCADE"
+        ),
+    )
+
+    contest_id: Mapped[int] = mapped_column(primary_key=True)
+    entrant_id: Mapped[int] = mapped_column(primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True, index=True)
+    joined_at: Mapped[datetime]
+
+    user: Mapped[User] = relationship(lazy="joined", innerjoin=True)
 
 
 class Announcement(Base):
@@ -82,6 +103,7 @@ class Announcement(Base):
     contest_id: Mapped[int] = mapped_column(ForeignKey("contests.id"), index=True)
     text: Mapped[str]
     created_at: Mapped[datetime] = mapped_column(default=now)
+    edited_at: Mapped[datetime | None]
 
 
 class Clarification(Base):

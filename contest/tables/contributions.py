@@ -17,6 +17,8 @@ class Decision(StrEnum):
     ACCEPTED = "accepted"
     CHANGES_REQUESTED = "changes_requested"
     REJECTED = "rejected"
+    # The author's own.
+    WITHDRAWN = "withdrawn"
 
 
 class Contribution(Base):

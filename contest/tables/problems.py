@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import ForeignKey, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from kerneljudge.contest.tables.accounts import Entrant
@@ -63,6 +63,8 @@ class ProblemVersion(Base):
     listing: Mapped[Listing] = mapped_column(TypedJson(Listing))
     state: Mapped[VersionState]
     publish_when_sound: Mapped[bool] = mapped_column(default=False)
+    # Only if that takes no result off a leaderboard.
+    use_when_sound: Mapped[bool] = mapped_column(default=False, server_default=false())
     job_id: Mapped[int | None]
     report: Mapped[dict[str, Any] | None] = mapped_column(TypedJson(dict[str, Any]), deferred=True)
     check_failure: Mapped[Text | None]

@@ -79,7 +79,7 @@ def build_scene(world):
     world.check()
     world.judge(proposal["solution"]["id"], accepted(50, log=PROPOSAL))
     question = author.post("/contests/cup/clarifications", question=QUESTION)
-    organizer.post("/contests/cup/announcements", text="Welcome.")
+    announcement = organizer.post("/contests/cup/announcements", text="Welcome.")
     rejudge = organizer.post("/rejudges", submission_ids=[shown], reason="To be sure")
     world.run_again(JobKind.REJUDGE, {shown: accepted(float(FROZEN_TIME), **QUOTES)})
     submissions = [shown, failed, trial, frozen, tested, proposal["solution"]["id"]]
@@ -91,6 +91,7 @@ def build_scene(world):
         "versions": [1],
         "batches": [batch["id"]],
         "contributions": [proposal["id"]],
+        "announcements": [announcement["id"]],
         "clarifications": [question["id"]],
         "rejudges": [rejudge["id"]],
         "invitations": [organizer.post("/invitations")["id"]],

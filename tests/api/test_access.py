@@ -55,6 +55,8 @@ ROUTES = {
     "GET /contests/{slug}/announcements": ("anonymous",),
     "GET /contests/{slug}/clarifications": ("anonymous",),
     "POST /contests/{slug}/announcements": ("organizer", TEXT),
+    "PUT /contests/{slug}/announcements/{id}": ("organizer", TEXT),
+    "DELETE /contests/{slug}/announcements/{id}": ("one organizer",),
     "PUT /contests/{slug}/registration": ("rival",),
     "POST /contests/{slug}/clarifications": ("rival", {"json": {"question": "Why?"}}),
     "PUT /contests/{slug}/clarifications/{id}/answer": ("organizer", TEXT),
@@ -75,6 +77,7 @@ ROUTES = {
     "POST /contributions/{id}/comments": ("author", TEXT),
     "PUT /contributions/{id}": ("author", PROPOSAL),
     "POST /contributions/{id}/review": ("organizer", {"json": {"decision": "rejected", "text": "No."}}),
+    "POST /contributions/{id}/withdraw": ("author",),
     "POST /rejudges": ("organizer", REASON),
     "GET /rejudges": ("organizer",),
     "GET /rejudges/{id}": ("organizer",),
@@ -132,7 +135,7 @@ def test_every_route_lets_in_exactly_the_roles_that_it_should(one_world):
     for route, (least, *body) in ROUTES.items():
         method, template = route.split()
         path, options = addresses(template, scene.values)[0], body[0] if body else {}
-        allowed = {"nobody": (), "only author": ("author",)}.get(
+        allowed = {"nobody": (), "only author": ("author",), "one organizer": ("organizer",)}.get(
             least, ROLES[ROLES.index(least) :] if least in ROLES else ()
         )
         statuses = {role: caller.request(method, path, **options).status_code for role, caller in callers.items()}

@@ -1,10 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 from sqlalchemy import select, update
 
 from kerneljudge.contest.accounts import limits, sign_in, tokens
+from kerneljudge.contest.accounts.sign_in import sign_in_with_token
 from kerneljudge.contest.errors import NotSignedIn, TooMany
 from kerneljudge.contest.tables.accounts import Attempt, Token, TokenKind, User
 from kerneljudge.contest.tables.base import Base, now
@@ -52,6 +53,7 @@ def test_sign_up_by_invitation_and_closed(world):
     assert [(each["id"], each["code"]) for each in world.organizer.get("/invitations")] == [(kept["id"], None)]
     world.configure(sign_up="closed")
     assert "closed" in sign_up(world, "bob", 403, invitation=kept["code"])
+    assert "closed" in world.organizer.post("/invitations", 409)["detail"]
     assert Caller(world.http, world.admin.post("/users", name="bob")["token"]).get("/me")["role"] == "contestant"
 
 
@@ -144,3 +146,22 @@ def test_the_oldest_session_ends_when_there_are_too_many(world, monkeypatch):
     ada = world.user("ada")
     sessions = [sign_in.sign_in_with_token(world.site, ada.token).id for _ in range(3)]
     assert [each["id"] for each in ada.get("/me/tokens") if each["kind"] == "session"] == sessions[:0:-1]
+
+
+def test_a_password_reset_lifts_a_lockout(one_world):
+    one_world.configure(sign_in_failures_per_name=1)
+    sign_up(one_world, "ada")
+    for status in (401, 429):
+        one_world.anonymous.post("/auth/sign-in", status, name="ada", password="wrong guess")
+    code = one_world.admin.post("/users/ada/password-reset")["token"]
+    one_world.anonymous.post("/auth/password-reset", code=code, password="a new password")
+    one_world.anonymous.post("/auth/sign-in", name="ada", password="a new password")
+
+
+def test_a_browser_that_signed_in_with_a_token_does_not_outlast_it(world):
+    ada = world.user("ada")
+    brief = ada.post("/me/tokens", label="brief", days=1)
+    session, other = (sign_in_with_token(world.site, token) for token in (brief["token"], ada.token))
+    assert session.expires_at == datetime.fromisoformat(brief["expires_at"])
+    ada.delete(f"/me/tokens/{brief['id']}")
+    assert [each["id"] for each in ada.get("/me/tokens") if each["kind"] == "session"] == [other.id]

@@ -197,14 +197,14 @@ def test_a_question_is_private_until_it_is_answered_in_public(world):
 
 def test_an_export_opens_right_in_a_spreadsheet(one_world):
     one_world.organizer.create_contest()
-    names = ["张伟", "007", "1-2", "Mar 3", "TRUE", "mary"]
+    names = ["张伟", "007", "1-2", "Mar 3", "TRUE", "1e5", "3月5日", "mary", "985小分队", "3D Team", "Marvel 3"]
     for index, person in enumerate(entered(one_world, *names)):
         one_world.solve(person, 10 * (index + 1))
     response = one_world.anonymous.request("GET", "/contests/cup/standings.csv")
 
     assert response.content.startswith(b"\xef\xbb\xbfrank,user,")
     rows = list(csv.DictReader(io.StringIO(response.content.decode("utf-8-sig"))))
-    assert [row["user"] for row in rows] == ["张伟", "'007", "'1-2", "'Mar 3", "'TRUE", "mary"]
+    assert [row["user"] for row in rows] == ["张伟", "'007", "'1-2", "'Mar 3", "'TRUE", "'1e5", "'3月5日", *names[-4:]]
     assert (rows[1]["score"], rows[1][f"tanh {GPU} speedup"]) == ("60.0", "5.0")
     exported = one_world.anonymous.get("/contests/cup/standings.json")
     assert exported["entries"] == one_world.anonymous.get("/contests/cup/standings")["entries"]
@@ -223,6 +223,7 @@ def test_a_plan_that_cannot_work_is_refused_with_the_reason(one_world):
         assert words in organizer.create_contest(expect=422, **plan)["detail"]
     organizer.create_contest()
     assert "already" in organizer.create_contest(problems=[], expect=409)["detail"]
+    assert "more than case" in organizer.create_contest("Cup", problems=[], expect=409)["detail"]
     later = {"starts_at": in_minutes(100), "ends_at": in_minutes(200)}
     assert "is in The Cup" in organizer.create_contest("next", expect=409, **later)["detail"]
     organizer.delete("/contests/cup", 409)

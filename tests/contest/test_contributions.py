@@ -1,3 +1,4 @@
+from kerneljudge.contest.queue import JobKind
 from tests.contest.world import REFERENCE, WRONG, accepted, in_minutes
 
 
@@ -67,3 +68,14 @@ def test_a_wished_slug_neither_tells_of_a_hidden_problem_nor_replaces_it(world):
     world.organizer.post(path, decision="accepted", slug="tanh-2", publish=False)
     assert world.organizer.get("/problems/tanh-2")["public"] is False
     assert world.anonymous.get("/users/ada")["contributions"] == []
+
+
+def test_only_its_author_withdraws_a_proposal_and_nothing_of_it_runs(world):
+    ada = world.user("ada")
+    address = f"/contributions/{ada.propose('mine')['id']}"
+    world.organizer.post(f"{address}/withdraw", 403)
+    world.organizer.post(f"{address}/review", 403, decision="withdrawn", text="Gone.")
+    withdrawn = ada.post(f"{address}/withdraw")
+    assert (withdrawn["state"], withdrawn["solution"]["state"]) == ("withdrawn", "cancelled")
+    assert world.open_jobs(JobKind.CHECK) == []
+    world.organizer.post(f"{address}/review", 409, decision="rejected", text="No.")

@@ -164,3 +164,31 @@ def test_an_organizer_is_told_of_results_that_need_a_rejudge_until_it_is_applied
     world.run_again(JobKind.REJUDGE, dict.fromkeys(sent, accepted(20)))
     organizer.post(f"/rejudges/{rejudge}/apply")
     assert organizer.get("/problems/tanh")["outdated"] is None
+
+
+def test_a_slug_differs_from_the_others_in_more_than_case(world):
+    for twin in ("Tanh", "ｔａｎｈ"):
+        assert "There is tanh already" in world.organizer.upload(twin, expect=409)["detail"]
+
+
+def test_submissions_are_filtered_by_what_a_problem_is_called(world):
+    manifest = 'title = { en = "Soft sign", zh = "软符号" }'.encode()
+    world.add_problem("softsign", {"reference.py": REFERENCE, "problem.toml": manifest})
+    ada = world.user("ada")
+    wanted, _other = ada.submit("softsign"), ada.submit("tanh")
+    for name in ("softsign", "SoftSign", " soft  Sign", "软符号"):
+        assert [each["id"] for each in ada.get("/submissions", problem=name)] == [wanted]
+    world.organizer.call("PATCH", "/problems/softsign", json={"published": False})
+    ada.get("/submissions", 404, problem="Soft sign")
+
+
+def test_a_mend_is_used_by_itself_only_if_no_result_is_lost(one_world):
+    def version_after(reference):
+        one_world.organizer.upload("tanh", reference, use=True)
+        one_world.check()
+        return one_world.anonymous.get("/problems/tanh")["version"]
+
+    larger = REFERENCE.replace(b"4096", b"8192")
+    assert version_after(larger) == 2
+    one_world.solve(one_world.user("ada"), 10)
+    assert (version_after(larger + b"# Tidied."), version_after(REFERENCE)) == (3, 3)

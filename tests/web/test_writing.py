@@ -8,7 +8,7 @@ import pytest
 from babel.messages import Catalog
 
 from kerneljudge.contest import audit
-from kerneljudge.contest.contests.planning import ContestPlan
+from kerneljudge.contest.contests.plans import ContestPlan
 from kerneljudge.contest.problems.browsing import specification_of
 from kerneljudge.judge.problem import ProblemError, library, problem_from_files
 from kerneljudge.judge.text import say
@@ -160,8 +160,10 @@ def test_every_action_and_detail_of_the_audit_log_has_words():
     actions, details = set(), set(ContestPlan.__dataclass_fields__)
     for path in Path(audit.__file__).parent.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Call) and ast.unparse(node.func) == "audit.record":
+            if isinstance(node, ast.Call) and re.fullmatch(r"audit\.record\w*|record", ast.unparse(node.func)):
                 actions |= set(re.findall(r"'(\w+\.\w+)'", ast.unparse(node.args[2])))
                 details |= {keyword.arg for keyword in node.keywords if keyword.arg}
-    assert {"problem.unpublish", "contest.remeasure"} <= actions <= words.actions.keys()
+            elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "action":
+                actions |= set(re.findall(r"'(\w+\.\w+)'", ast.unparse(node.value)))
+    assert {"problem.unpublish", "account.ban", "contest.remeasure"} <= actions <= words.actions.keys()
     assert details == words.details.keys()

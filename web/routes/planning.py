@@ -9,7 +9,7 @@ from pydantic import BaseModel, NaiveDatetime
 
 from kerneljudge.contest import boards, moderation
 from kerneljudge.contest.contests import messages, planning, registrations, views
-from kerneljudge.contest.contests.planning import ContestPlan, PlannedProblem
+from kerneljudge.contest.contests.plans import ContestPlan, PlannedProblem
 from kerneljudge.contest.paging import MAX_PER_PAGE, Paging
 from kerneljudge.contest.problems import browsing
 from kerneljudge.contest.tables.contests import Admission, Rule

@@ -1,0 +1,51 @@
+"""All that an organizer decides about a contest."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from kerneljudge.contest.tables.contests import Admission, Contest, Rule
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlannedProblem:
+    slug: str
+    points: float = 100.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContestPlan:
+    slug: str
+    title: str
+    starts_at: datetime
+    ends_at: datetime
+    problems: tuple[PlannedProblem, ...] = ()
+    # Markdown.
+    description: str = ""
+    # From then on contestants see only their own new results, until an organizer unfreezes the contest.
+    freezes_at: datetime | None = None
+    # Empty: the site's first board.
+    boards: tuple[str, ...] = ()
+    admission: Admission = Admission.OPEN
+    # 1: everyone for themselves.
+    max_team_size: int = 1
+    quota_seconds: float | None = None
+    rule: Rule = Rule.POINTS
+    # Under `points`: the share of a problem's points that is for accuracy.
+    accuracy_weight: float = 0.2
+    # Under `geometric_mean`: what an unsolved problem counts as.
+    unsolved_speedup: float = 0.1
+    opens_sources: bool = False
+    # How many leaders of each leaderboard are measured again at the end.
+    finalists: int = 10
+
+
+def plan_of(contest: Contest) -> ContestPlan:
+    plain = {name: getattr(contest, name) for name in ContestPlan.__dataclass_fields__ if name != "problems"}
+    problems = tuple(PlannedProblem(slug=entry.problem.slug, points=entry.points) for entry in contest.problems)
+    return ContestPlan(**plain, problems=problems)
+
+
+def fields_of(plan: ContestPlan) -> dict[str, object]:
+    """As people read them, in the audit log and where a change is refused."""
+    problems = ", ".join(f"{each.slug} ({each.points:g})" for each in plan.problems)
+    return vars(plan) | {"problems": problems, "boards": ", ".join(plan.boards)}
