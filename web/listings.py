@@ -105,9 +105,11 @@ def compare(old: Mapping[str, str], new: Mapping[str, str]) -> list[FileDiff]:
 
 def _compare_file(name: str, old: str, new: str) -> FileDiff:
     before, after = listing(name, old), listing(name, new)
+    # Lines of the old file would look removed where the page has no room for the new one's.
+    compared = before.lines[: len(after.lines)] if after.omitted else before.lines
     rows = [
         DiffLine(i, j, after.lines[j - 1] if j else before.lines[(i or 0) - 1])
-        for i, j in _aligned(_lines(old)[: len(before.lines)], _lines(new)[: len(after.lines)])
+        for i, j in _aligned(_lines(old)[: len(compared)], _lines(new)[: len(after.lines)])
     ]
     changes = (index for index, row in enumerate(rows) if not (row.old and row.new))
     near = {index + step for index in changes for step in range(-CONTEXT_LINES, CONTEXT_LINES + 1)}

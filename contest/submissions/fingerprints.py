@@ -54,7 +54,7 @@ class Prints:
 
 def source_texts(files: Mapping[str, bytes]) -> dict[str, str]:
     return {
-        name: content.decode("utf-8-sig", errors="replace")[:MAX_LETTERS].replace("\r\n", "\n")
+        name: content.decode("utf-8-sig", errors="replace")[:MAX_LETTERS].replace("\r\n", "\n").replace("\r", "\n")
         for name, content in sorted(files.items())
         if name.lower().endswith(SOURCE_SUFFIXES)
     }

@@ -22,8 +22,13 @@ AS_THE_REFERENCE = (
 
 @pytest.mark.parametrize(
     ("first", "second"),
-    [(SHORT, SHORT), (SHORT, SHORT.replace(" y", " out")), (AS_THE_REFERENCE, "# mine\n" + AS_THE_REFERENCE)],
-    ids=["identical", "renamed", "no run of its own"],
+    [
+        (SHORT, SHORT),
+        (SHORT, SHORT.replace(" y", " out")),
+        (AS_THE_REFERENCE, "# mine\n" + AS_THE_REFERENCE),
+        (SHORT, f"# mine\n{SHORT}".replace("\n", "\r")),
+    ],
+    ids=["identical", "renamed", "no run of its own", "lines ended by CR"],
 )
 def test_a_short_copy_is_reported(one_world, first, second):
     ada, bob, cat = one_world.users("ada", "bob", "cat")

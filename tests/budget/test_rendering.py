@@ -85,3 +85,9 @@ def test_the_files_of_a_page_share_its_lines():
     with allowing(Allowance(lines=7)):
         shown = [listings.listing("a.py", "x\n\n\n\ny") for _ in range(3)]
     assert [(len(each.lines), each.omitted) for each in shown] == [(5, 0), (2, 3), (0, 5)]
+
+
+def test_a_diff_that_is_cut_short_shows_nothing_as_removed():
+    with allowing(Allowance(lines=6)):
+        (diff,) = listings.compare({"a.txt": "a\nb\nc\nd"}, {"a.txt": "a\nb\nc\ne"})
+    assert (diff.hunks, diff.cut_short) == ([], True)
