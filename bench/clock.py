@@ -12,8 +12,8 @@ from math import inf
 from pathlib import Path
 
 from kerneljudge.judge import DeviceKind, Judge, Problem, Result, Submission, load_problem
+from kerneljudge.judge.controller.self_test import SUBMISSION, spin_problem
 from kerneljudge.judge.problem.model import Case
-from kerneljudge.judge.selftest import SUBMISSION, spin_problem
 
 CASES = Path(__file__).parents[1] / "tests" / "cases"
 GROUPNORM = load_problem(CASES / "groupnorm_torch.py")

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import torch
 
 from kerneljudge.judge import DeviceKind, Judge, load_problem
-from kerneljudge.judge.gate import GateError, check_problem
-from kerneljudge.judge.gate.solutions import build_solution
 from kerneljudge.judge.problem import library
+from kerneljudge.judge.validation import ValidationError, check_problem
+from kerneljudge.judge.validation.solutions import build_solution
 
 COPIED_BYTES = 1 << 30
 
@@ -45,7 +45,7 @@ def main() -> None:
         for problem in problems:
             try:
                 report = check_problem(judge, problem)
-            except GateError as error:
+            except ValidationError as error:
                 print(f"{problem.slug}: {error}", flush=True)
                 continue
             for case in (case for solution in report.solutions for case in solution.cases):

@@ -5,16 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from kerneljudge.contest.submissions.fingerprints import prints_of
-from kerneljudge.judge.build.cpp_text import code_of
-from kerneljudge.judge.build.entry import parse_entry, plain_request
+from kerneljudge.judge.builder.compiling.plain_files import plain_request
+from kerneljudge.judge.controller.sweep.declarations import find_parameters
+from kerneljudge.judge.conventions import main_file
+from kerneljudge.judge.conventions.practice import practice_files
 from kerneljudge.judge.files import FileError, pack_zip, unpack_zip
+from kerneljudge.judge.languages.cpp import code_of
 from kerneljudge.judge.problem import ProblemError, load_problem, problem_from_files
+from kerneljudge.judge.problem.entry import parse_entry
 from kerneljudge.judge.problem.formula import FormulaError, evaluate
 from kerneljudge.judge.problem.pictures import with_pictures
-from kerneljudge.judge.problem.practice import practice_files
 from kerneljudge.judge.problem.vetting import vet
-from kerneljudge.judge.submission import SubmissionError, main_file
-from kerneljudge.judge.sweep.declarations import find_parameters
+from kerneljudge.judge.submission import SubmissionError
 
 PROBLEM = load_problem("softmax")
 MANIFEST, REFERENCE = PROBLEM.files["problem.toml"], PROBLEM.files["reference.py"]

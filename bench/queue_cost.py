@@ -49,7 +49,7 @@ from kerneljudge.contest.tables.accounts import Entrant, Role
 from kerneljudge.contest.tables.base import now
 from kerneljudge.contest.tables.queue import KnownBoard
 from kerneljudge.contest.tables.rankings import Ranking
-from kerneljudge.judge.build import Build
+from kerneljudge.judge.builder import Build
 from kerneljudge.judge.engine import Judge
 from kerneljudge.judge.problem import load_problem
 from kerneljudge.judge.result import Result

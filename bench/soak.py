@@ -20,9 +20,9 @@ import psutil
 import pynvml
 
 from kerneljudge.judge import Device, DeviceKind, Mode, Result
-from kerneljudge.judge.device import find_device
+from kerneljudge.judge.controller.self_test import REFERENCE, SUBMISSION
+from kerneljudge.judge.device import find_device, platform_named
 from kerneljudge.judge.files import MIB, pack_zip
-from kerneljudge.judge.selftest import LENGTHS_US, REFERENCE, SUBMISSION
 from tests.expectations import CASES, Expectation, expectations
 from tests.services import Api, Server, kerneljudge, wait_for
 
@@ -91,7 +91,7 @@ def control_beside_a_new_worker(used: Server, data: Path) -> float:
     with Server(data, "--device", "cpu") as new:
         timers = [server.user("timer", "organizer") for server in (used, new)]
         for timer in timers:
-            add_problem(timer, "control", REFERENCE, f"microseconds = {LENGTHS_US[DeviceKind.CPU][0]}")
+            add_problem(timer, "control", REFERENCE, f"microseconds = {platform_named('cpu').self_test_us[0]}")
         ratios = []
         for turn in range(CONTROL_TURNS):
             times_us = {}

@@ -9,16 +9,14 @@ from rich.table import Table
 
 from kerneljudge.cli.judge import WrongUsage, showing_progress
 from kerneljudge.cli.report import plain
-from kerneljudge.judge.checkup import Check, Status, examine
-from kerneljudge.judge.device import Device, DeviceKind, NoDeviceError, cpu_device, find_device, gpu_devices
+from kerneljudge.judge.backends.doctor import Check, Status, examine
+from kerneljudge.judge.device import Device, NoDeviceError, find_devices, platform_names
 
 STYLES = {Status.OK: "green", Status.ABSENT: "yellow", Status.FAILED: "bold red"}
 
 
 @click.command("doctor")
-@click.option(
-    "--device", type=click.Choice([kind.value for kind in DeviceKind]), help="Test only the clocks of this kind."
-)
+@click.option("--device", type=click.Choice(platform_names()), help="Test only the clocks of this kind.")
 @click.option(
     "--docker-image",
     envvar="KERNELJUDGE_DOCKER_IMAGE",
@@ -44,10 +42,9 @@ def command(device: str | None, docker_image: str | None, as_json: bool) -> None
 
 def _devices(kind: str | None) -> list[Device]:
     try:
-        find_device(kind)
+        return find_devices(kind)
     except NoDeviceError as error:
         raise WrongUsage(str(error)) from error
-    return [device for device in (*gpu_devices(), cpu_device()) if kind in (None, device.kind)]
 
 
 def _print(checks: list[Check], fit: bool) -> None:

@@ -16,7 +16,6 @@ from kerneljudge.cli.batch import run_batch
 from kerneljudge.cli.report import EXIT_STATUS, exit_status, plain, print_result
 from kerneljudge.cli.tuning import save_listings
 from kerneljudge.judge import (
-    DeviceKind,
     Judge,
     Mode,
     NoDeviceError,
@@ -28,8 +27,9 @@ from kerneljudge.judge import (
     load_problem,
 )
 from kerneljudge.judge.batch import Judged, Pair, Pairing, find_pairs, holds_problems, judge_pair
+from kerneljudge.judge.device import platform_names
 from kerneljudge.judge.engine import MAX_TIME_LIMIT, Progress
-from kerneljudge.judge.gate.baseline import with_compiled_baseline
+from kerneljudge.judge.validation.baseline import with_compiled_baseline
 
 
 class WrongUsage(click.ClickException):
@@ -51,9 +51,7 @@ def _owning_faults() -> Iterator[None]:
 @click.command("judge")
 @click.argument("problem")
 @click.argument("submission", required=False)
-@click.option(
-    "--device", type=click.Choice([kind.value for kind in DeviceKind]), help="The default is the GPU, if there is one."
-)
+@click.option("--device", type=click.Choice(platform_names()), help="The default is the GPU, if there is one.")
 @click.option(
     "--mode",
     type=click.Choice([mode.value for mode in Mode]),

@@ -17,10 +17,9 @@ from kerneljudge.cli.problem_report import LOG_LINES as LOG_LINES
 from kerneljudge.cli.problem_report import print_report
 from kerneljudge.cli.problem_transfer import get, upload
 from kerneljudge.cli.report import plain
-from kerneljudge.judge.device import DeviceKind, NoDeviceError
+from kerneljudge.judge.device import NoDeviceError, platform_names
 from kerneljudge.judge.engine import Judge
 from kerneljudge.judge.files import FileError, read_file
-from kerneljudge.judge.gate import GateError, check_problem
 from kerneljudge.judge.problem import Difficulty, ProblemError, library, load_problem
 from kerneljudge.judge.problem.authoring import write_draft
 from kerneljudge.judge.problem.importing import import_problems
@@ -28,6 +27,7 @@ from kerneljudge.judge.problem.loading import slugify
 from kerneljudge.judge.problem.scaffold import new_problem
 from kerneljudge.judge.problem.vetting import vet
 from kerneljudge.judge.sandbox import SandboxError
+from kerneljudge.judge.validation import ValidationError, check_problem
 
 
 class JudgeFault(click.ClickException):
@@ -79,9 +79,7 @@ def new(folder: Path, reference: Path | None) -> None:
 @command.command()
 @click.argument("problems", metavar="PROBLEM...", nargs=-1)
 @click.option("--library", "whole_library", is_flag=True, help="Check every problem of the library.")
-@click.option(
-    "--device", type=click.Choice([kind.value for kind in DeviceKind]), help="The default is the GPU, if there is one."
-)
+@click.option("--device", type=click.Choice(platform_names()), help="The default is the GPU, if there is one.")
 @click.option(
     "--torch-compile", is_flag=True, help="Also time the reference under torch.compile, as a second baseline."
 )
@@ -165,5 +163,5 @@ def _exit_statuses() -> Iterator[None]:
         yield
     except (FileError, NoDeviceError, ProblemError) as error:
         raise WrongUsage(plain(error).plain) from error
-    except (GateError, SandboxError) as error:
+    except (ValidationError, SandboxError) as error:
         raise JudgeFault(plain(error).plain) from error

@@ -4,7 +4,8 @@ from rich.console import Console
 from rich.text import Text
 
 from kerneljudge.cli.writing import duration, plain
-from kerneljudge.judge.gate.report import Finding, ProblemReport, SolutionReport
+from kerneljudge.judge.problem.findings import Finding
+from kerneljudge.judge.validation.report import ProblemReport, SolutionReport
 
 LOG_LINES = 20
 

@@ -13,12 +13,12 @@ from kerneljudge.cli.arguments import slug_of
 from kerneljudge.cli.client import Client, Refused, server_option
 from kerneljudge.cli.problem_report import print_report
 from kerneljudge.cli.writing import plain
+from kerneljudge.judge.conventions.practice import practice_files
 from kerneljudge.judge.files import FileError, unpack_zip, write_folder
-from kerneljudge.judge.gate.report import ProblemReport
 from kerneljudge.judge.problem import Problem, ProblemError, library, load_problem
 from kerneljudge.judge.problem.loading import slugify
-from kerneljudge.judge.problem.practice import practice_files
 from kerneljudge.judge.problem.vetting import vet
+from kerneljudge.judge.validation.report import ProblemReport
 
 POLL_SECONDS = 0.5
 

@@ -13,7 +13,9 @@ from kerneljudge.cli.opening import data_option, opened
 from kerneljudge.cli.service import Probes, Signals
 from kerneljudge.contest import queue
 from kerneljudge.contest.site import Site
-from kerneljudge.judge.device import Device, cpu_device, gpu_devices
+from kerneljudge.judge.device import Device
+from kerneljudge.judge.platforms.cpu import cpu_device
+from kerneljudge.judge.platforms.cuda.devices import gpu_devices
 from kerneljudge.worker.plan import plan, usual_builders
 from kerneljudge.worker.settings import WorkerSettings
 from kerneljudge.worker.slot import WorkerSlot, open_worker, register

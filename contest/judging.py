@@ -17,10 +17,10 @@ from kerneljudge.contest.tables.queue import Artifact, Job, JobKind, KnownBoard,
 from kerneljudge.contest.tables.submissions import Retrial, Submission
 from kerneljudge.judge import submission as sources
 from kerneljudge.judge.device import Device
-from kerneljudge.judge.gate.report import ProblemReport
 from kerneljudge.judge.problem import Problem
 from kerneljudge.judge.result import Mode, Result
 from kerneljudge.judge.text import Text
+from kerneljudge.judge.validation.report import ProblemReport
 
 __all__ = [
     "Materials",

@@ -1,7 +1,7 @@
 """The first reading of an uploaded problem, in a limited process. It imports no database, so that one starts fast."""
 
+from kerneljudge.judge.conventions.practice import practice_files
 from kerneljudge.judge.problem import Problem, problem_from_upload
-from kerneljudge.judge.problem.practice import practice_files
 from kerneljudge.judge.problem.vetting import vet
 
 

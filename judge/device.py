@@ -1,17 +1,21 @@
-"""The devices of this machine, found without starting CUDA."""
+"""Devices, and `Platform`: what the judge needs from a kind of device. Each folder in `platforms/` is one."""
 
-import os
-import platform
-import re
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cache
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules, resolve_name
+from typing import Any, ClassVar
 
-import psutil
-import pynvml
+from kerneljudge.judge.text import Text
 
 
 class DeviceKind(StrEnum):
+    """The torch device that holds the tensors. It also chooses which of a problem's sizes are used."""
+
     CPU = "cpu"
     CUDA = "cuda"
 
@@ -34,74 +38,123 @@ class Device:
     driver: str | None = None
 
     @property
+    def platform(self) -> "Platform":
+        return platform_named(self.kind)
+
+    @property
     def board(self) -> str:
         """The name under which times on this kind of device are compared, such as `h100-sxm` or `rtx-4090`."""
-        if self.kind is DeviceKind.CPU:
-            return "cpu"
-        name = re.sub(r"^(nvidia|tesla|geforce|\s)+", "", self.name.lower())
-        return re.sub(r"[^a-z0-9.]+", "-", name.replace("h100 80gb hbm3", "h100-sxm")).strip("-")
+        return self.platform.board(self)
 
 
-def cpu_device() -> Device:
-    model = re.search(r"^model name\s*:\s*(.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    name = model[1] if model else platform.machine()
-    return Device(kind=DeviceKind.CPU, name=name, memory_bytes=psutil.virtual_memory().total)
+@dataclass(frozen=True, kw_only=True)
+class ClockNoise:
+    # The deviation between whole runs, which the samples of one run do not show.
+    run_error_us: float = 0.0
+    # Twice the deviation that the clock adds to each sample.
+    jitter_us: float = 0.0
+    # Below this, the clock's own error is over 1%.
+    shortest_us: float
 
 
-def gpu_devices() -> list[Device]:
-    """Whole GPUs and MIG slices, narrowed and ordered by CUDA_VISIBLE_DEVICES."""
-    try:
-        pynvml.nvmlInit()
-    except pynvml.NVMLError:
-        return []
-    try:
-        cards = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
-        devices = [_describe(card, part) for card in cards for part in _mig_slices(card) or [card]]
-    finally:
-        pynvml.nvmlShutdown()
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if visible is None:
-        return devices
-    return [
-        device
-        for wanted in filter(None, map(str.strip, visible.split(",")))
-        for index, device in enumerate(devices)
-        if wanted == str(index) or str(device.uuid).startswith(wanted)
-    ]
+@dataclass(frozen=True, kw_only=True)
+class Grants:
+    """What a sandbox must allow so that the code in it can use a device."""
+
+    readable: tuple[str, ...] = ()
+    device_files: tuple[str, ...] = ()
+    # Below /proc.
+    proc: tuple[str, ...] = ()
+    ioctl_types: tuple[int, ...] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parts:
+    """A platform's other parts, each as `module:name`. Most need torch, so each is imported on first use."""
+
+    # A `runtime.device_runtime.DeviceRuntime`: memory and synchronization, in every confined process.
+    runtime: str
+    # A `referee.schedule.Schedule`: the referee's side of the clock.
+    schedule: str
+    # A `player.caller.Caller`: the player's side of the clock.
+    caller: str
+    # A `builder.compiling.target.Target`: how CUDA sources are compiled for it.
+    target: str
+    # A context manager, given the device, inside which a builder's dry run takes its machine for that device.
+    imitation: str
+    # A `profiling.tracing.Tracer` records what ran, and a `profiling.profiler.Profiler` explains the record.
+    tracer: str
+    profiler: str
+
+
+class Platform(ABC):
+    """All of this works without torch."""
+
+    name: ClassVar[str]
+    kind: ClassVar[DeviceKind]
+    is_gpu: ClassVar[bool]
+    # Whether its devices are used only when they are asked for by name.
+    on_request: ClassVar[bool] = False
+    noise: ClassVar[ClockNoise]
+    parts: ClassVar[Parts]
+    # The work of known length for the self-test. 0 is the control kernel, a fixed amount of real work.
+    self_test_us: ClassVar[tuple[int, ...]]
+    # For the fork server, the referee and the players.
+    environment: ClassVar[Mapping[str, str]] = {}
+    referee_environment: ClassVar[Mapping[str, str]] = {}
+    player_environment: ClassVar[Mapping[str, str]] = {}
+    # What a user is told who asks for this platform on a machine that has no such device.
+    absence: ClassVar[str] = ""
+
+    @abstractmethod
+    def find_devices(self) -> list[Device]: ...
+
+    def board(self, device: Device) -> str:
+        return self.name
+
+    def grants(self, device: Device) -> Grants:
+        return Grants()
+
+    def published_peaks(self, device: Device) -> Any:
+        """Its `problem.roofline.Card`, or None if its rates must be measured."""
+        return None
+
+    def sent_bytes(self, device: Device) -> int | None:
+        """The device's own count of what it has sent to the host, if it keeps one."""
+        return None
+
+    def complaint(self, device: Device) -> Text | None:
+        """Why an idle device is not fit for timing."""
+        return None
+
+    def load(self, part: str) -> Any:
+        return resolve_name(getattr(self.parts, part))
+
+
+@cache
+def platform_named(name: str) -> Platform:
+    platform: Platform = import_module(f"{__package__}.platforms.{name}").PLATFORM
+    return platform
+
+
+@cache
+def platform_names() -> tuple[str, ...]:
+    return tuple(module.name for module in iter_modules([str(Path(__file__).with_name("platforms"))]))
+
+
+def find_devices(platform: str | None = None) -> list[Device]:
+    """Those of one platform, or else all, with the GPUs first."""
+    if platform is None:
+        usual = (each for each in map(platform_named, platform_names()) if not each.on_request)
+        return [device for each in sorted(usual, key=lambda each: not each.is_gpu) for device in each.find_devices()]
+    if platform not in platform_names():
+        raise ValueError(f"{platform!r} is not a kind of device; choose from {', '.join(platform_names())}")
+    if not (devices := platform_named(platform).find_devices()):
+        raise NoDeviceError(platform_named(platform).absence)
+    return devices
 
 
 def find_device(kind: DeviceKind | str | None = None) -> Device:
-    """The first device of a kind. With no kind: the GPU if there is one."""
-    kind = None if kind is None else DeviceKind(kind)
-    if kind is not DeviceKind.CPU and (gpus := gpu_devices()):
-        return gpus[0]
-    if kind is DeviceKind.CUDA:
-        raise NoDeviceError("No NVIDIA GPU is visible on this machine. C++ and PyTorch files run with --device cpu.")
-    return cpu_device()
-
-
-def _mig_slices(card: object) -> list[object]:
-    slices = []
-    try:
-        places = pynvml.nvmlDeviceGetMaxMigDeviceCount(card)
-    except pynvml.NVMLError_NotSupported:
-        return []
-    for index in range(places):
-        try:
-            slices.append(pynvml.nvmlDeviceGetMigDeviceHandleByIndex(card, index))
-        except (pynvml.NVMLError_NotFound, pynvml.NVMLError_NotSupported):
-            continue
-    return slices
-
-
-def _describe(card: object, part: object) -> Device:
-    major, minor = pynvml.nvmlDeviceGetCudaComputeCapability(card)
-    return Device(
-        kind=DeviceKind.CUDA,
-        name=pynvml.nvmlDeviceGetName(part),
-        memory_bytes=pynvml.nvmlDeviceGetMemoryInfo(part).total,
-        capability=(major, minor),
-        uuid=pynvml.nvmlDeviceGetUUID(part),
-        minor=pynvml.nvmlDeviceGetMinorNumber(card),
-        driver=pynvml.nvmlSystemGetDriverVersion(),
-    )
+    """The first device of a platform. With none named: the GPU if there is one."""
+    return find_devices(kind)[0]

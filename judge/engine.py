@@ -10,21 +10,21 @@ from pathlib import Path
 from typing import Self
 
 from kerneljudge import __version__
-from kerneljudge.judge import build as building
-from kerneljudge.judge.build import Build, BuildCancelled, Builder
-from kerneljudge.judge.catalogue import Ceilings
+from kerneljudge.judge import builder
+from kerneljudge.judge.builder import Build, BuildCancelled, Builder
+from kerneljudge.judge.controller.match import PLAYER, REFEREE, BuildNeeded, Match
+from kerneljudge.judge.controller.rules import hold_to_rules
+from kerneljudge.judge.controller.self_test import SelfTest, run_self_test
+from kerneljudge.judge.controller.sweep import build_settings, run_settings
 from kerneljudge.judge.device import Device, DeviceKind, find_device
-from kerneljudge.judge.match.host import PLAYER, REFEREE, BuildNeeded, Match
-from kerneljudge.judge.match.protocol import Job
 from kerneljudge.judge.problem import Problem, load_problem
 from kerneljudge.judge.problem.model import Case
-from kerneljudge.judge.profile import Rehearsals, with_faulty_line, with_profile
+from kerneljudge.judge.problem.roofline import Ceilings
+from kerneljudge.judge.profiling import Reruns, profiler_for, with_profile
 from kerneljudge.judge.result import Mode, Result, Verdict
-from kerneljudge.judge.rules import hold_to_rules
+from kerneljudge.judge.runtime.protocol import MatchJob
 from kerneljudge.judge.sandbox import ForkServer, SandboxError
-from kerneljudge.judge.selftest import SelfTest, run_self_test
 from kerneljudge.judge.submission import Submission
-from kerneljudge.judge.sweep import build_settings, run_settings
 from kerneljudge.judge.text import Text, say
 
 __all__ = ["MAX_LATE_BUILDS", "BuildNeeded", "Cancelled", "Judge", "Progress", "SelfTest", "judge"]
@@ -36,11 +36,8 @@ MAX_TIME_LIMIT = 3600.0
 ATTEMPTS = 2
 # Those that would else be imported in each referee, on first use.
 LAZY_IMPORTS = ("numpy.ma", "torch.utils._device")
-GPU_PRELOAD = ("kerneljudge.judge.player.gpu", "kerneljudge.judge.referee.gpu_schedule")
 # By default an idle OpenMP thread spins for milliseconds, on a core that the next process to be timed needs.
 SHORT_SPINS = {"GOMP_SPINCOUNT": "2000"}
-# glibc holds on to the slivers around a freed aligned tensor, so the next takes new pages, whose faults are timed.
-REUSED_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"}
 
 
 class Cancelled(Exception):
@@ -52,13 +49,16 @@ class Judge:
 
     def __init__(self, device: Device | DeviceKind | str | None = None, *, cache: Path | None = None) -> None:
         self.device = device if isinstance(device, Device) else find_device(device)
-        on_gpu = self.device.kind is DeviceKind.CUDA
-        preload = (REFEREE, PLAYER, *LAZY_IMPORTS, *building.PRELOAD, *(GPU_PRELOAD if on_gpu else ()))
-        self.forks = ForkServer(preload, environment=SHORT_SPINS if on_gpu else SHORT_SPINS | REUSED_PAGES)
+        platform = self.device.platform
+        parts = (
+            part.partition(":")[0] for part in (platform.parts.runtime, platform.parts.schedule, platform.parts.caller)
+        )
+        preload = (REFEREE, PLAYER, *LAZY_IMPORTS, *builder.PRELOAD, *parts)
+        self.forks = ForkServer(preload, environment={**SHORT_SPINS, **platform.environment})
         self._builder = Builder(self.forks, cache)
         # By problem version, since the referee that measured them also ran that problem's code.
         self._ceilings: dict[str, Ceilings] = {}
-        self._running: Match | Rehearsals | None = None
+        self._running: Match | Reruns | None = None
         self._counting = threading.Lock()
         self._calls = 0
         self._cancelled = False
@@ -150,8 +150,8 @@ class Judge:
         def final(chosen: Build) -> Result:
             started = time.monotonic()
             result = self._play(problem, chosen, mode, seconds, say_progress)
-            rehearsals = Rehearsals(self.forks, self.device, problem, chosen, seconds, say_progress)
-            result = self._follow_up(result, rehearsals, mode)
+            reruns = Reruns(self.forks, self.device, problem, chosen, seconds, say_progress)
+            result = self._follow_up(result, reruns, mode)
             return replace(result, device_seconds=time.monotonic() - started)
 
         def trial(setting: Build, trial_mode: Mode) -> Result:
@@ -171,7 +171,7 @@ class Judge:
             return run_self_test(self.device, once)
 
     def _play(self, problem: Problem, build: Build, mode: Mode, time_limit: float, progress: Progress) -> Result:
-        job = Job(
+        job = MatchJob(
             reference_name=problem.reference,
             reference_source=problem.files[problem.reference],
             cases=_cases(problem, self.device, mode),
@@ -201,18 +201,18 @@ class Judge:
             build_seconds=build.seconds,
         )
 
-    def _follow_up(self, result: Result, rehearsals: Rehearsals, mode: Mode) -> Result:
+    def _follow_up(self, result: Result, reruns: Reruns, mode: Mode) -> Result:
         """Most verdicts need none of this, and then no process is started."""
-        with self._as_running(rehearsals):
+        with self._as_running(reruns):
             if result.verdict is not Verdict.ACCEPTED:
-                result = with_faulty_line(result, rehearsals)
+                result = profiler_for(reruns).explain_fault(result)
             else:
-                result = with_profile(result, rehearsals) if mode is Mode.PROFILE else result
-                result = hold_to_rules(result, rehearsals, mode)
+                result = with_profile(result, reruns) if mode is Mode.PROFILE else result
+                result = hold_to_rules(result, reruns, mode)
         return result
 
     @contextlib.contextmanager
-    def _as_running(self, running: Match | Rehearsals) -> Iterator[None]:
+    def _as_running(self, running: Match | Reruns) -> Iterator[None]:
         self._running = running
         try:
             with self.cancellable():

@@ -207,3 +207,7 @@ def _not_plain(name: str) -> FileError:
 
 def _unreadable(path: Path, error: OSError) -> FileError:
     return FileError(say("Cannot read $path: $reason.", path=path, reason=error.strerror))
+
+
+def suffix(name: str) -> str:
+    return "." + name.rpartition(".")[2].lower()

@@ -1,28 +1,32 @@
 """What a contestant hands in: one file or a zip. Reading one runs none of its code."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Self
 
-from kerneljudge.judge.files import MIB, FileError, FileLimits, pack_zip, read_file, read_folder, unpack_zip
+from kerneljudge.judge.files import MIB, FileError, FileLimits, pack_zip, read_file, read_folder, suffix, unpack_zip
+from kerneljudge.judge.languages import main_suffixes
+from kerneljudge.judge.result import Verdict
 from kerneljudge.judge.text import Text, say
 
 LIMITS = FileLimits(count=1000, total_bytes=16 * MIB)
-SUFFIXES = (".py", ".cu", ".cpp", ".zip")
+SUFFIXES = (*main_suffixes(), ".zip")
 MAX_NAME_BYTES = 200
-
-_PREFERRED_STEMS = ("submission", "solution", "main", "__init__")
-_DEFINES_MODEL = re.compile(
-    rb"^(?:\xef\xbb\xbf)?[ \t]*(?:class[ \t]+ModelNew\b|ModelNew[ \t]*=|from .{1,200} as ModelNew\b)", re.MULTILINE
-)
-_DEFINES_SOLVE = re.compile(rb"\bsolve\s*\([^()]*\)\s*\{")
 
 
 class SubmissionError(Exception):
     def __init__(self, text: Text) -> None:
         super().__init__(text)
+        self.text = text
+
+
+class Rejected(Exception):
+    """Raised in a confined process, for a submission that cannot be loaded or called."""
+
+    def __init__(self, verdict: Verdict, text: Text) -> None:
+        super().__init__(str(text))
+        self.verdict = verdict
         self.text = text
 
 
@@ -66,31 +70,3 @@ class Submission:
             return unpack_zip(self.content, LIMITS)
         except FileError as error:
             raise SubmissionError(error.text) from error
-
-
-def suffix(name: str) -> str:
-    return "." + name.rpartition(".")[2].lower()
-
-
-def main_file(files: Mapping[str, bytes]) -> str:
-    """The file to start from: the one that defines `ModelNew`, or else the one that defines `solve`."""
-    sources = [name for name in files if suffix(name) in (".py", ".cu", ".cpp")]
-    if len(sources) == 1:
-        return sources[0]
-    candidates = [name for name in sources if suffix(name) == ".py" and _DEFINES_MODEL.search(files[name])] or [
-        name for name in sources if suffix(name) != ".py" and _DEFINES_SOLVE.search(files[name])
-    ]
-    if not candidates:
-        raise SubmissionError(
-            say("The zip needs a .py file that defines ModelNew, or a .cu or .cpp file that defines solve.")
-        )
-    preferred = [name for name in candidates if PurePosixPath(name).stem in _PREFERRED_STEMS]
-    if len(preferred or candidates) > 1:
-        raise SubmissionError(
-            say(
-                "The zip holds several solutions: $names. Remove all but one, or name the right one $name.",
-                names=", ".join(sorted(candidates)[:5]),
-                name="submission" + suffix(candidates[0]),
-            )
-        )
-    return (preferred or candidates)[0]

@@ -1,3 +1,7 @@
 """A self-hosted judge for GPU kernel contests."""
 
-__version__ = "0.1.0"
+from kerneljudge import compatibility
+
+__version__ = "0.2.0"
+
+compatibility.install()

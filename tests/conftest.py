@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from kerneljudge.judge.device import gpu_devices
+from kerneljudge.judge.platforms.cuda.devices import gpu_devices
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
 # Folders that compile or start servers go first, so that no process ends the run with one of them alone.
-SLOW_FIRST = ("build", "problems", "tools", "worker", "sandbox", "web", "deploy", "api", "contest")
+SLOW_FIRST = ("builder", "problems", "tools", "worker", "sandbox", "web", "deploy", "api", "contest")
 
 
 def pytest_configure(config):

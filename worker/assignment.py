@@ -11,13 +11,13 @@ from kerneljudge.contest import judging
 from kerneljudge.contest.dispatch import leases
 from kerneljudge.contest.queue import jobs
 from kerneljudge.contest.tables.queue import Job, Stage
-from kerneljudge.judge.backend import Backend
-from kerneljudge.judge.build import Build
+from kerneljudge.judge.backends import Backend
+from kerneljudge.judge.builder import Build
 from kerneljudge.judge.engine import MAX_LATE_BUILDS, BuildNeeded, Progress, too_many_builds
-from kerneljudge.judge.gate import GateError
 from kerneljudge.judge.result import Result, Verdict
 from kerneljudge.judge.submission import Submission
 from kerneljudge.judge.text import Text
+from kerneljudge.judge.validation import ValidationError
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Assignment(judging.Materials):
     def _check(self, judge: Backend, progress: Progress) -> Outcome:
         try:
             return Outcome(partial(leases.finish_check, report=judge.check_problem(self.problem, progress=progress)))
-        except GateError as error:
+        except ValidationError as error:
             return Outcome.fault(self.job, error.text)
 
     def _build(self, judge: Backend, submission: Submission, progress: Progress) -> Outcome:

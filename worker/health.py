@@ -6,11 +6,10 @@ from statistics import median
 
 import structlog
 
-from kerneljudge.judge.backend import Backend
+from kerneljudge.judge.backends import Backend
 from kerneljudge.judge.engine import Cancelled
 from kerneljudge.judge.sandbox import SandboxError
 from kerneljudge.judge.text import Text, say
-from kerneljudge.worker.gpu import Gpu
 from kerneljudge.worker.settings import WorkerSettings
 
 RETEST_SECONDS = 10.0
@@ -82,17 +81,18 @@ class RunnerHealth(Health):
         self._peers = peers
         self._first_control_us: float | None = None
         # A cpu's pace varies with whatever else the machine does, so only the self-test applies to it.
-        self._gpu = Gpu(judge.device.uuid) if judge.device.uuid and not settings.shared_gpu else None
+        self._watched = judge.device.platform.is_gpu and not settings.shared_gpu
 
     def glance(self) -> Text | None:
-        return self._gpu.complaint() if self._gpu else None
+        device = self._judge.device
+        return device.platform.complaint(device) if self._watched else None
 
     def _test(self) -> Text | None:
         test = self._judge.self_test()
         if not test.passed:
             return say("The self-test failed. $findings", findings=" ".join(map(str, test.findings)))
         self.control_us = test.control_us
-        if self._gpu is None or test.control_us is None:
+        if not self._watched or test.control_us is None:
             return None
         self._first_control_us = self._first_control_us or test.control_us
         return drift(test.control_us, self._first_control_us, self._peers(), self._settings.control_drift)

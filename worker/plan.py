@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from kerneljudge.judge.device import Device, DeviceKind, cpu_device
+from kerneljudge.judge.device import Device, DeviceKind
+from kerneljudge.judge.platforms.cpu import cpu_device
 from kerneljudge.worker.cores import divide, physical_cores, some_processors
 from kerneljudge.worker.settings import WorkerSettings
 from kerneljudge.worker.slot import WorkerSlot

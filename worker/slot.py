@@ -17,8 +17,9 @@ from kerneljudge.contest.dispatch.leases import LEASE
 from kerneljudge.contest.queue.workers import Beat
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.queue import Stage, WorkerState
-from kerneljudge.judge.backend import Backend, ProcessJudge
-from kerneljudge.judge.container import ContainerJudge
+from kerneljudge.judge.backends import Backend
+from kerneljudge.judge.backends.container import ContainerJudge
+from kerneljudge.judge.backends.process import ProcessJudge
 from kerneljudge.judge.device import Device, DeviceKind
 from kerneljudge.worker.cores import Turns
 from kerneljudge.worker.health import Health, RunnerHealth

@@ -21,7 +21,7 @@ from kerneljudge.contest.queue.sql import is_outage
 from kerneljudge.contest.queue.workers import Beat, count_ready
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.queue import Job, Stage, WorkerState
-from kerneljudge.judge.backend import Backend
+from kerneljudge.judge.backends import Backend
 from kerneljudge.judge.engine import Cancelled
 from kerneljudge.judge.text import Text, say
 from kerneljudge.worker.assignment import HAND_BACK, Assignment, Outcome

@@ -16,9 +16,9 @@ from kerneljudge.contest.queue import affinity, jobs, queues
 from kerneljudge.contest.queue.queues import JobQueue
 from kerneljudge.contest.queue.sql import Spelling, Upsert, built_once, clock
 from kerneljudge.contest.tables.queue import Artifact, Job, JobKind, JobState, Stage
-from kerneljudge.judge.gate.report import ProblemReport
 from kerneljudge.judge.result import Result, Verdict
 from kerneljudge.judge.text import Text, say
+from kerneljudge.judge.validation.report import ProblemReport
 
 LEASE = timedelta(seconds=15)
 MOST_JUDGE_ERRORS = 3

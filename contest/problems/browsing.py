@@ -22,10 +22,10 @@ from kerneljudge.contest.tables.submissions import Submission
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.contest.visibility import find_problem, problem_is_public, problem_is_visible, submission_is_own
 from kerneljudge.judge import problem as definitions
-from kerneljudge.judge.build.starters import starters
+from kerneljudge.judge.conventions import starters
+from kerneljudge.judge.conventions.practice import practice_files
 from kerneljudge.judge.device import DeviceKind
 from kerneljudge.judge.files import pack_zip
-from kerneljudge.judge.problem.practice import practice_files
 from kerneljudge.judge.result import Mode, Verdict
 from kerneljudge.judge.text import Text, say
 

@@ -22,9 +22,9 @@ from kerneljudge.contest.tables.submissions import Submission
 from kerneljudge.contest.viewer import ANONYMOUS, Viewer
 from kerneljudge.contest.visibility import find_problem
 from kerneljudge.judge import problem as definitions
-from kerneljudge.judge.gate.report import ProblemReport
 from kerneljudge.judge.result import Mode
 from kerneljudge.judge.text import Text, say
+from kerneljudge.judge.validation.report import ProblemReport
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -29,7 +29,7 @@ from kerneljudge.contest.tables.submissions import Submission
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.contest.visibility import find_submission
 from kerneljudge.judge import submission as sources
-from kerneljudge.judge.build.starters import starters
+from kerneljudge.judge.conventions import starters
 from kerneljudge.judge.result import Mode, Verdict
 from kerneljudge.judge.text import say
 

@@ -9,15 +9,15 @@ from itertools import islice
 from pathlib import Path
 
 from kerneljudge.judge.batch.names import Name, level_of
-from kerneljudge.judge.files import FileError, is_clutter, natural_order, read_file
+from kerneljudge.judge.conventions import defines_entry
+from kerneljudge.judge.files import FileError, is_clutter, natural_order, read_file, suffix
 from kerneljudge.judge.problem.model import MANIFEST, ProblemError
-from kerneljudge.judge.submission import LIMITS, SUFFIXES, suffix
+from kerneljudge.judge.submission import LIMITS, SUFFIXES
 from kerneljudge.judge.text import Text, say
 
 MOST_FILES = 20_000
 
 _PROBLEM_NAMES = (rb"\bclass[ \t]+Model\b", rb"\bget_inputs\b")
-_SUBMISSION_NAME = re.compile(rb"\bclass[ \t]+ModelNew\b|\bModelNew[ \t]*=")
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,7 @@ class _Entry:
 
     @property
     def is_submission(self) -> bool:
-        kind = suffix(self.path.name)
-        return self.path.is_file() and (
-            kind == ".zip" or bool(_SUBMISSION_NAME.search(self.source) if kind == ".py" else b"solve" in self.source)
-        )
+        return self.path.is_file() and (suffix(self.path.name) == ".zip" or defines_entry(self.path.name, self.source))
 
     @cached_property
     def names(self) -> list[Name]:
@@ -109,7 +106,7 @@ def find_pairs(problems: Path, submissions: Path | None = None) -> Pairing:
             beside = [entry for entry in known if entry.path.parent == answer.path.parent]
             matches = [answer] if answer.is_problem else beside if len(beside) == 1 else []
         if not answer.is_submission and (not matches or answer.is_problem):
-            # A helper, or a copy of the problem. A model's failed answer lacks ModelNew too, but has a problem's name.
+            # A helper, or a copy of the problem. A model's failed answer lacks the entry too, but has a problem's name.
             continue
         if len(matches) == 1:
             pairs.append(Pair(matches[0].path, answer.path))

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import torch
 
-from kerneljudge.judge.build.loader import Rejected
-from kerneljudge.judge.match.protocol import Failed
-from kerneljudge.judge.match.tensors import NotATensorError
+from kerneljudge.judge.languages import triton
 from kerneljudge.judge.result import Diagnostic, Verdict
+from kerneljudge.judge.runtime.loading.loader import Rejected
+from kerneljudge.judge.runtime.protocol import Failed
+from kerneljudge.judge.runtime.tensors import NotATensorError
 from kerneljudge.judge.text import Text, say
 
 LONGEST_MESSAGE = 1000
@@ -18,8 +19,6 @@ BAD_ACCESSES = (
     *("misaligned address", "misaligned_address"),
     *("global/shared address space", "invalid_address_space"),
 )
-# By name, since Triton need not be installed.
-TRITON_ERROR = ("triton.compiler.errors", "CompilationError")
 
 
 def explain(error: BaseException, own_folder: Path) -> Failed:
@@ -28,7 +27,9 @@ def explain(error: BaseException, own_folder: Path) -> Failed:
     own = [index for index, frame in enumerate(frames) if Path(frame.filename).is_relative_to(own_folder)]
     shown = frames[own[0] :] if own else [] if isinstance(error, Rejected) else frames[-3:]
     print("".join(traceback.format_list(shown) + traceback.format_exception_only(error)), flush=True)
-    summary = (_triton_reason(error) if _is_triton_compilation(error) else _named(error))[:LONGEST_MESSAGE]
+    summary = (triton.compilation_reason(error) if triton.is_compilation_error(error) else _named(error))[
+        :LONGEST_MESSAGE
+    ]
     verdict, text = _classify(error, summary)
     if not own or any(access in summary.lower() for access in BAD_ACCESSES):
         return Failed(verdict, (text,))
@@ -42,7 +43,7 @@ def _classify(error: BaseException, summary: str) -> tuple[Verdict, Text]:
     lowered = summary.lower()
     if isinstance(error, Rejected):
         return error.verdict, error.text
-    if _is_triton_compilation(error):
+    if triton.is_compilation_error(error):
         return Verdict.COMPILE_ERROR, say(
             "Triton could not compile a kernel: $reason. The log shows where.", reason=summary.rstrip(".")
         )
@@ -64,16 +65,3 @@ def _classify(error: BaseException, summary: str) -> tuple[Verdict, Text]:
 
 def _named(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".strip()
-
-
-def _is_triton_compilation(error: BaseException) -> bool:
-    return any((kind.__module__, kind.__name__) == TRITON_ERROR for kind in type(error).__mro__)
-
-
-def _triton_reason(error: BaseException) -> str:
-    """Triton's own text starts with a dozen lines of source. For a fault in a call, only its cause has the reason."""
-    if not _is_triton_compilation(error):
-        return _named(error)
-    if reason := getattr(error, "error_message", None):
-        return str(reason).strip()
-    return _triton_reason(error.__cause__) if error.__cause__ else type(error).__name__

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import torch
 
-from kerneljudge.judge.match.block import POISON
-from kerneljudge.judge.match.protocol import MAX_OUTPUTS
-from kerneljudge.judge.match.tensors import output_tensors
+from kerneljudge.judge.runtime.buffer import POISON
+from kerneljudge.judge.runtime.protocol import MAX_OUTPUTS
+from kerneljudge.judge.runtime.tensors import output_tensors
 
 
 def plain_outputs(value: object) -> list[torch.Tensor]:

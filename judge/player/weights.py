@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import torch
 
-from kerneljudge.judge.match.block import Block
-from kerneljudge.judge.match.channel import Channel
-from kerneljudge.judge.match.models import constant_value, named_weights
-from kerneljudge.judge.match.protocol import Fetch, Weight
-from kerneljudge.judge.match.tensors import DTYPES
+from kerneljudge.judge.runtime.buffer import SharedBuffer
+from kerneljudge.judge.runtime.channel import Channel
+from kerneljudge.judge.runtime.models import constant_value, named_weights
+from kerneljudge.judge.runtime.protocol import Fetch, Weight
+from kerneljudge.judge.runtime.tensors import DTYPES
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,14 @@ def place(weights: Sequence[Weight], model: object) -> Placement:
     return Placement(targets, unplaced)
 
 
-def fetch(index: int, weight: Weight, target: torch.Tensor, referee: Channel, block: Block) -> None:
+def fetch(index: int, weight: Weight, target: torch.Tensor, referee: Channel, buffer: SharedBuffer) -> None:
     whole = target.detach().contiguous()
-    staging, done = block.staging(DTYPES[weight.dtype]), 0
+    staging, done = buffer.staging(DTYPES[weight.dtype]), 0
     while done < whole.numel():
         referee.send(Fetch(index, done))
         count = referee.receive().elements
         whole.view(-1)[done : done + count].copy_(staging[:count])
-        block.settle()
+        buffer.settle()
         done += count
     # An expanded tensor cannot be written to, and follows the one that it is a view of.
     if not target.is_contiguous() and 0 not in target.stride():

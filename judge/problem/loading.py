@@ -29,6 +29,7 @@ MAX_SLUG_LETTERS = 64
 MAX_STATEMENT_LETTERS = 200_000
 STATEMENT = re.compile(r"statement(?:\.([a-z]{2,3}))?\.md")
 
+# Not the list of `languages`: another suffix here would change the version of stored problems.
 _TEXT_SUFFIXES = {".py", ".toml", ".md", ".txt", ".cu", ".cuh", ".cpp", ".h", ".hpp"}
 
 

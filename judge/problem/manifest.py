@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from kerneljudge.judge.device import DeviceKind
+from kerneljudge.judge.problem.entry import parse_entry
 from kerneljudge.judge.problem.formula import FormulaError, evaluate
 from kerneljudge.judge.problem.manifest_faults import syntax_fault, value_fault
 from kerneljudge.judge.problem.model import MANIFEST, Arithmetic, Case, Difficulty, Precision, ProblemError
@@ -92,9 +93,6 @@ class Manifest(Table, frozen=True, kw_only=True):
 
 
 def parse_manifest(text: str) -> Manifest:
-    # Here, because the builder imports this package.
-    from kerneljudge.judge.build.entry import parse_entry
-
     if len(text) > MAX_MANIFEST_BYTES:
         raise ProblemError(say("problem.toml is too large: the limit is 256 KiB."))
     try:

@@ -1,24 +1,23 @@
 """Known solutions: the files in `solutions/VERDICT/`."""
 
-import re
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from kerneljudge.judge.device import DeviceKind
+from kerneljudge.judge.languages import is_compiled, needs_gpu
 from kerneljudge.judge.problem.model import KnownSolution, ProblemError
 from kerneljudge.judge.result import Verdict
+from kerneljudge.judge.submission import SUFFIXES
 from kerneljudge.judge.text import say
 
 MAX_SOLUTIONS = 32
 
-_SUFFIXES = (".py", ".cu", ".cpp", ".zip")
 _VERDICTS = [verdict for verdict in Verdict if verdict not in (Verdict.PROBLEM_ERROR, Verdict.JUDGE_ERROR)]
-GPU_CODE = re.compile(rb"__global__|cuda_sources|\b(import|from) (triton|cupy)\b|\.cuda\(|\.cu['\"]")
 
 
 def known_solutions(files: Mapping[str, bytes]) -> tuple[KnownSolution, ...]:
     paths = [PurePosixPath(name) for name in sorted(files) if name.startswith("solutions/")]
-    solutions = tuple(_solution(path, files[str(path)]) for path in paths if path.suffix in _SUFFIXES)
+    solutions = tuple(_solution(path, files[str(path)]) for path in paths if path.suffix in SUFFIXES)
     if len(solutions) > MAX_SOLUTIONS:
         raise ProblemError(say("Too many known solutions: the limit is $limit.", limit=MAX_SOLUTIONS))
     return solutions
@@ -41,6 +40,6 @@ def _devices(path: PurePosixPath, content: bytes) -> tuple[DeviceKind, ...]:
     for kind in DeviceKind:
         if path.stem.endswith(f".{kind}"):
             return (kind,)
-    if path.suffix == ".cu" or GPU_CODE.search(content):
+    if needs_gpu(path.name, content):
         return (DeviceKind.CUDA,)
-    return (DeviceKind.CPU,) if path.suffix == ".cpp" else tuple(DeviceKind)
+    return (DeviceKind.CPU,) if is_compiled(path.name) else tuple(DeviceKind)

@@ -1,20 +1,21 @@
-"""Who runs when: what both devices share. The reference is never timed while contestant code can run."""
+"""Who runs when: what all platforms share. The reference is never timed while contestant code can run."""
 
 import statistics
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
-from kerneljudge.judge.match.channel import Channel
-from kerneljudge.judge.match.protocol import Entering, Job, Progress
-from kerneljudge.judge.referee.clock import Clock
-from kerneljudge.judge.referee.rejection import Rejection
+from kerneljudge.judge.referee.buffer_plan import BufferPlan
+from kerneljudge.judge.referee.case_run import FEWEST_SAMPLES, CaseRun
+from kerneljudge.judge.referee.checking.rejection import Rejection
+from kerneljudge.judge.referee.checking.task import Task
+from kerneljudge.judge.referee.player_handle import PlayerHandle
 from kerneljudge.judge.referee.scoresheet import Scoresheet
-from kerneljudge.judge.referee.seat import Seat
-from kerneljudge.judge.referee.statistics import clearly_differ
-from kerneljudge.judge.referee.stint import FEWEST_SAMPLES, Stint
-from kerneljudge.judge.referee.task import Task
+from kerneljudge.judge.referee.timing.clock import Clock
+from kerneljudge.judge.referee.timing.statistics import clearly_differ
 from kerneljudge.judge.result import Verdict
+from kerneljudge.judge.runtime.channel import Channel
+from kerneljudge.judge.runtime.protocol import Entering, MatchJob, Progress
 from kerneljudge.judge.text import say
 
 MOST_CHECKS = 10
@@ -22,14 +23,19 @@ CHECK_SECONDS = 1.0
 
 
 class Schedule(ABC):
-    def __init__(self, job: Job, tasks: Sequence[Task], host: Channel, sheet: Scoresheet) -> None:
+    def __init__(self, job: MatchJob, tasks: Sequence[Task], controller: Channel, sheet: Scoresheet) -> None:
         self._job = job
         self._tasks = tasks
-        self._host = host
+        self._controller = controller
         self._sheet = sheet
 
+    @staticmethod
     @abstractmethod
-    def run(self, submission: Seat, reference: Seat | None) -> None:
+    def plan(tasks: Sequence[Task]) -> BufferPlan:
+        """Raises `Rejection` if the cases do not fit on the device."""
+
+    @abstractmethod
+    def run(self, submission: PlayerHandle, reference: PlayerHandle | None) -> None:
         """With no reference's player, nothing is timed."""
 
     def _each(self, tasks: Sequence[Task]) -> Iterator[Task]:
@@ -40,21 +46,21 @@ class Schedule(ABC):
                 task.release()
         self._sheet.case = None
 
-    def _stints(self, submission: Seat, clock: Clock) -> Iterator[Stint]:
+    def _case_runs(self, submission: PlayerHandle, clock: Clock) -> Iterator[CaseRun]:
         for number, task in enumerate(self._each(self._tasks)):
-            # Answered once the host has set the output so far aside.
-            self._host.send(Entering(task.case.name))
-            self._host.receive()
+            # Answered once the controller has set the output so far aside.
+            self._controller.send(Entering(task.case.name))
+            self._controller.receive()
             text = say("Running case $number of $count", number=number + 1, count=len(self._tasks))
-            self._host.send(Progress(text))
-            yield Stint(submission, clock, task, len(self._tasks) - number)
+            self._controller.send(Progress(text))
+            yield CaseRun(submission, clock, task, len(self._tasks) - number)
 
-    def _check(self, stint: Stint) -> None:
-        stint.checked_call(stint.task.draw())
+    def _check(self, case_run: CaseRun) -> None:
+        case_run.checked_call(case_run.task.draw())
         deadline = time.monotonic() + CHECK_SECONDS
-        while stint.checked_calls < stint.affordable(MOST_CHECKS if time.monotonic() < deadline else 0):
-            stint.checked_call(stint.task.draw())
-        self._sheet.record(stint, [])
+        while case_run.checked_calls < case_run.affordable(MOST_CHECKS if time.monotonic() < deadline else 0):
+            case_run.checked_call(case_run.task.draw())
+        self._sheet.record(case_run, [])
 
     def _control(self, first: Sequence[float], second: Sequence[float], share: float) -> None:
         if min(len(first), len(second)) > FEWEST_SAMPLES and clearly_differ(first, second, share):

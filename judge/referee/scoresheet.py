@@ -3,27 +3,22 @@
 from dataclasses import dataclass, field, replace
 from statistics import geometric_mean
 
-from kerneljudge.judge.device import DeviceKind
-from kerneljudge.judge.match.protocol import Signal
+from kerneljudge.judge.device import platform_named
 from kerneljudge.judge.problem.model import Case
-from kerneljudge.judge.referee.check import Errors
-from kerneljudge.judge.referee.rejection import Rejection
-from kerneljudge.judge.referee.roofline import Roofline
-from kerneljudge.judge.referee.statistics import GPU_JITTER_US, Estimate
-from kerneljudge.judge.referee.stint import Stint
+from kerneljudge.judge.referee.case_run import CaseRun
+from kerneljudge.judge.referee.checking.bound import Errors
+from kerneljudge.judge.referee.checking.rejection import Rejection
+from kerneljudge.judge.referee.timing.statistics import Estimate
+from kerneljudge.judge.referee.timing.throughput import Roofline
 from kerneljudge.judge.result import CaseResult, Result, Verdict
+from kerneljudge.judge.runtime.protocol import Signal
 from kerneljudge.judge.text import Text, say
-
-# The deviation between whole runs that the samples of one run do not show: of the switches on a GPU.
-SHARED_ERROR_US = {DeviceKind.CUDA: 0.3, DeviceKind.CPU: 0.0}
-JITTER_US = {DeviceKind.CUDA: GPU_JITTER_US, DeviceKind.CPU: 0.0}
-# Below this, the clock's own error is over 1%.
-SHORT_US = {DeviceKind.CUDA: 20.0, DeviceKind.CPU: 1000.0}
 
 
 @dataclass
 class Scoresheet:
-    device: DeviceKind
+    # The platform's name.
+    device: str
     roofline: Roofline | None = None
     # The case at hand.
     case: Case | None = None
@@ -38,9 +33,9 @@ class Scoresheet:
         if text not in self.notes:
             self.notes.append(text)
 
-    def record(self, stint: Stint, reference_samples_us: list[float]) -> None:
-        task, errors = stint.task, Errors()
-        for each in stint.errors:
+    def record(self, case_run: CaseRun, reference_samples_us: list[float]) -> None:
+        task, errors = case_run.task, Errors()
+        for each in case_run.errors:
             errors.add(each)
         if not task.case.hidden:
             self._public_errors.add(errors)
@@ -49,17 +44,17 @@ class Scoresheet:
             name=task.case.name,
             verdict=Verdict.ACCEPTED,
             hidden=task.case.hidden,
-            checked_calls=stint.checked_calls,
+            checked_calls=case_run.checked_calls,
             inputs=task.inputs,
             max_abs_error=errors.max_abs,
             mean_abs_error=errors.sum_abs / max(errors.elements, 1),
-            accuracy=min(each.accuracy(bound.dtype) for each, bound in zip(stint.errors, task.bounds, strict=True)),
+            accuracy=min(each.accuracy(bound.dtype) for each, bound in zip(case_run.errors, task.bounds, strict=True)),
             allclose=errors.allclose,
             precision=widest.precision,
             tolerance=None if widest.allclose else widest.tolerance,
             truth=task.truth,
         )
-        self._cases.append(self._with_times(case, stint, reference_samples_us) if stint.samples_us else case)
+        self._cases.append(self._with_times(case, case_run, reference_samples_us) if case_run.samples_us else case)
 
     def accepted(self) -> Result:
         errors = self._public_errors
@@ -116,32 +111,33 @@ class Scoresheet:
             environment=self.environment,
         )
 
-    def _note_costs(self, stint: Stint) -> None:
-        if stint.toll_us:
+    def _note_costs(self, case_run: CaseRun) -> None:
+        if case_run.penalty_us:
             text = say(
                 "It copies data to the host or waits for the GPU, so the host could work while the GPU switches "
                 "contexts. For that, the case $name is charged $time µs.",
-                time=f"{stint.toll_us:.1f}",
-                name=stint.task.case.name,
+                time=f"{case_run.penalty_us:.1f}",
+                name=case_run.task.case.name,
             )
             self.note(text)
-        if self.device is DeviceKind.CUDA and stint.signal is Signal.SERIAL:
+        if platform_named(self.device).is_gpu and case_run.signal is Signal.SERIAL:
             text = say(
                 "Some of its work is on a stream that is not ordered with the current one, so the host's time counts "
                 "too. Have that stream wait for the current one, and the current one for it."
             )
             self.note(text)
 
-    def _with_times(self, case: CaseResult, stint: Stint, reference_samples_us: list[float]) -> CaseResult:
-        noise_us = SHARED_ERROR_US[self.device], JITTER_US[self.device]
-        time = Estimate.of_median(stint.samples_us, *noise_us)
+    def _with_times(self, case: CaseResult, case_run: CaseRun, reference_samples_us: list[float]) -> CaseResult:
+        noise = platform_named(self.device).noise
+        noise_us = noise.run_error_us, noise.jitter_us
+        time = Estimate.of_median(case_run.samples_us, *noise_us)
         reference_time = Estimate.of_median(reference_samples_us, *noise_us)
         self._times.append(time)
         self._reference_times.append(reference_time)
-        if reference_time.value < SHORT_US[self.device]:
+        if reference_time.value < noise.shortest_us:
             self.note(say("The case $name is too short to be timed to within 1%.", name=case.name))
         if not case.hidden:
-            self._note_costs(stint)
+            self._note_costs(case_run)
         speedup = reference_time / time
         return replace(
             case,
@@ -149,9 +145,9 @@ class Scoresheet:
             reference_time_us=reference_time.value,
             speedup=speedup.value,
             speedup_interval=speedup.interval(),
-            samples_us=tuple(round(sample, 2) for sample in stint.samples_us),
+            samples_us=tuple(round(sample, 2) for sample in case_run.samples_us),
             reference_samples_us=tuple(round(sample, 2) for sample in reference_samples_us),
-            wall_time_us=stint.wall_time_us,
-            signal=stint.signal,
-            throughput=self.roofline.throughput(stint.task, time.value) if self.roofline else None,
+            wall_time_us=case_run.wall_time_us,
+            signal=case_run.signal,
+            throughput=self.roofline.throughput(case_run.task, time.value) if self.roofline else None,
         )

@@ -1,4 +1,4 @@
-"""The host's hold on a running sandbox."""
+"""The controller's hold on a running sandbox."""
 
 import os
 import select
@@ -13,7 +13,7 @@ from kerneljudge.judge.sandbox.model import Ending, Limit
 from kerneljudge.judge.sandbox.output import Excerpt
 from kerneljudge.judge.sandbox.pause import Pauser
 from kerneljudge.judge.sandbox.processes import Family
-from kerneljudge.judge.sandbox.protocol import Plan, receive
+from kerneljudge.judge.sandbox.protocol import SandboxPlan, receive
 
 # All that a pipe holds, with pages of any size.
 _PIPE_BYTES = 1 << 20
@@ -22,12 +22,12 @@ _PIPE_BYTES = 1 << 20
 class Confined:
     """Leaving its `with` block kills all that runs in the sandbox, and removes the scratch folder."""
 
-    def __init__(self, plan: Plan, family: Family, keeper: socket.socket, output: int) -> None:
+    def __init__(self, plan: SandboxPlan, family: Family, supervisor: socket.socket, output: int) -> None:
         self.scratch = plan.folders.scratch
         self.pid = family.main
         self._plan = plan
         self._family = family
-        self._keeper = keeper
+        self._supervisor = supervisor
         self._pauser = Pauser(family)
         self._pausing = threading.Lock()
         self._pipe: int | None = output
@@ -48,7 +48,7 @@ class Confined:
         self.kill()
         with self._pausing:
             self._pauser.close()
-        with self._lock, self._keeper:
+        with self._lock, self._supervisor:
             self._plan.folders.remove()
 
     def pause(self) -> None:
@@ -96,7 +96,7 @@ class Confined:
 
     def _ask_to_stop(self) -> None:
         with self._lock, suppress(OSError):
-            self._keeper.send(b"\0", socket.MSG_DONTWAIT)
+            self._supervisor.send(b"\0", socket.MSG_DONTWAIT)
 
     def _drain(self) -> bool:
         """Returns whether more may come."""
@@ -114,16 +114,16 @@ class Confined:
     def _follow(self, pipe: int) -> None:
         events = select.poll()
         events.register(pipe, select.POLLIN)
-        events.register(self._keeper, select.POLLIN)
+        events.register(self._supervisor, select.POLLIN)
         try:
-            while self._keeper.fileno() not in dict(events.poll()):
+            while self._supervisor.fileno() not in dict(events.poll()):
                 if not self._drain() or self._flooded:
                     events.unregister(pipe)
                 if self._flooded:
                     self._ask_to_stop()
-            self._ending, _ = receive(self._keeper, Ending)
+            self._ending, _ = receive(self._supervisor, Ending)
         except ConnectionError:
-            # The keeper was killed, so its last duty falls to us.
+            # The supervisor was killed, so its last duty falls to us.
             self._family.signal(signal.SIGKILL)
         finally:
             with self._lock:

@@ -29,6 +29,5 @@ def clean_environment() -> dict[str, str]:
 
 def sandbox_environment(scratch: Path, access: Access) -> dict[str, str]:
     """What a sandbox adds to the fork server's."""
-    gpu = str(access.gpu.uuid or "") if access.gpu else ""
     own = dict.fromkeys(("HOME", "TMPDIR", "PWD"), str(scratch))
-    return {**own, "CUDA_VISIBLE_DEVICES": gpu, **access.environment}
+    return {**own, "CUDA_VISIBLE_DEVICES": "", **access.grants.environment, **access.environment}

@@ -22,7 +22,7 @@ from kerneljudge.judge.sandbox.environment import clean_environment, sandbox_env
 from kerneljudge.judge.sandbox.layers import Layers
 from kerneljudge.judge.sandbox.model import Access, Limits, SandboxError
 from kerneljudge.judge.sandbox.processes import Family
-from kerneljudge.judge.sandbox.protocol import Plan, Started, receive, send
+from kerneljudge.judge.sandbox.protocol import SandboxPlan, Started, receive, send
 from kerneljudge.judge.sandbox.scratch import Folders
 from kerneljudge.judge.sandbox.view import view_for
 
@@ -114,9 +114,9 @@ class ForkServer:
         if debugger and not layers.namespaces:
             raise SandboxError("A debugger can only be confined with namespaces, and this host grants none.")
         with ExitStack() as on_failure, ExitStack() as handed_over:
-            keeper, keepers_end = socket.socketpair()
-            on_failure.enter_context(keeper)
-            handed_over.enter_context(keepers_end)
+            supervisor, supervisors_end = socket.socketpair()
+            on_failure.enter_context(supervisor)
+            handed_over.enter_context(supervisors_end)
             output, printing = os.pipe()
             on_failure.callback(os.close, output)
             handed_over.callback(os.close, printing)
@@ -127,30 +127,38 @@ class ForkServer:
                 os.fchown(printing, folders.owner, folders.owner)
             for name, content in request.files.items():
                 folders.write(name, content)
-            plan = Plan(
+            plan = SandboxPlan(
                 argv=request.argv,
                 limits=request.limits,
                 layers=layers,
                 view=view_for(request.access),
                 folders=folders,
                 environment=sandbox_environment(folders.scratch, request.access),
-                syscall_filter=syscalls.main_filter(layers, gpu=gpu, debugger=debugger, fenced=self._fenced),
+                syscall_filter=syscalls.main_filter(
+                    layers,
+                    gpu=gpu,
+                    debugger=debugger,
+                    fenced=self._fenced,
+                    ioctl_types=request.access.grants.ioctl_types,
+                ),
                 gpu=gpu,
                 debugger=debugger,
             )
             try:
-                self._ask_for_keeper(request.entry, keepers_end)
-                keepers_end.close()
-                send(keeper, plan, [printing, *request.descriptors])
-                started, _ = receive(keeper, Started)
+                self._ask_for_supervisor(request.entry, supervisors_end)
+                supervisors_end.close()
+                send(supervisor, plan, [printing, *request.descriptors])
+                started, _ = receive(supervisor, Started)
             except ConnectionError as error:
                 raise SandboxError(f"The fork server started no sandbox. {self._last_words()}") from error
             if started.error:
                 raise SandboxError(f"Code cannot be confined on this host. {started.error}")
             on_failure.pop_all()
-        return Confined(plan, Family(keeper=started.keeper, main=started.main, init=started.init), keeper, output)
+        return Confined(
+            plan, Family(supervisor=started.supervisor, main=started.main, init=started.init), supervisor, output
+        )
 
-    def _ask_for_keeper(self, entry: str, channel: socket.socket) -> None:
+    def _ask_for_supervisor(self, entry: str, channel: socket.socket) -> None:
         with self._lock:
             if self._closed:
                 raise SandboxError("The fork server is closed.")
@@ -173,7 +181,7 @@ class ForkServer:
                 pass_fds=[servers_end.fileno()],
                 env=self._environment,
                 cwd="/",
-                # Ctrl-C is for the host, which then ends its sandboxes in order.
+                # Ctrl-C is for the controller, which then ends its sandboxes in order.
                 start_new_session=True,
             )
 

@@ -15,7 +15,7 @@ from kerneljudge.judge.sandbox import landlock, namespaces, privileges, seccomp,
 from kerneljudge.judge.sandbox.cgroup import Cgroup
 from kerneljudge.judge.sandbox.landlock import Right
 from kerneljudge.judge.sandbox.linux import Prctl, prctl
-from kerneljudge.judge.sandbox.protocol import Plan
+from kerneljudge.judge.sandbox.protocol import SandboxPlan
 
 Entry = Callable[..., object]
 
@@ -25,7 +25,7 @@ _NO_SUCH_PROGRAM = 127
 
 
 def confine_and_run(
-    plan: Plan, entry: Entry | None, descriptors: list[int], report: int, cgroup: Cgroup | None
+    plan: SandboxPlan, entry: Entry | None, descriptors: list[int], report: int, cgroup: Cgroup | None
 ) -> NoReturn:
     code = 1
     try:
@@ -58,7 +58,7 @@ def _keep_only(output: int, kept: list[int]) -> None:
             os.close(descriptor)
 
 
-def _confine(plan: Plan) -> None:
+def _confine(plan: SandboxPlan) -> None:
     view, layers, folders = plan.view, plan.layers, plan.folders
     os.setsid()
     os.umask(0o022)
@@ -97,7 +97,7 @@ def _confine(plan: Plan) -> None:
     seccomp.install(plan.syscall_filter)
 
 
-def _set_rlimits(plan: Plan) -> None:
+def _set_rlimits(plan: SandboxPlan) -> None:
     """Hard stops behind the watchdog. The address space has none: CUDA reserves terabytes of it."""
     limits = plan.limits
     threads = 2 * limits.threads
@@ -118,7 +118,7 @@ def _set_rlimits(plan: Plan) -> None:
         resource.setrlimit(kind, (value, value))
 
 
-def _prepare_python(plan: Plan) -> None:
+def _prepare_python(plan: SandboxPlan) -> None:
     os.environ.update(plan.environment)
     tempfile.tempdir = None
     if not plan.layers.namespaces:

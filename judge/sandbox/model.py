@@ -4,9 +4,10 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 
-from kerneljudge.judge.device import Device
+from kerneljudge.judge.device import Device, Grants
 
 
 class SandboxError(Exception):
@@ -47,9 +48,18 @@ class Access:
     # and connect to each other's Unix sockets. Only namespaces keep that inside, so without them it is refused.
     debugger: bool = False
 
+    @cached_property
+    def grants(self) -> Grants:
+        return self.gpu.platform.grants(self.gpu) if self.gpu else Grants()
+
 
 @dataclass(frozen=True)
 class Ending:
     exit_code: int | None = None
     signal: int | None = None
     exceeded: Limit | None = None
+
+
+def gpu_of(device: Device) -> Device | None:
+    """For `Access.gpu`."""
+    return device if device.platform.is_gpu else None

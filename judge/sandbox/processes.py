@@ -35,7 +35,7 @@ class ProcReader:
 
 @dataclass(frozen=True, kw_only=True)
 class Family:
-    keeper: int
+    supervisor: int
     # Also the id of the process group.
     main: int
     init: int | None
@@ -49,7 +49,7 @@ class Family:
         if not _KERNEL_LISTS_CHILDREN:
             return {pid: _threads(pid) for pid in _numbered("/proc") if self._includes(pid)}
         found: dict[int, list[int]] = {}
-        pending = _children(proc, self.keeper, self.keeper)
+        pending = _children(proc, self.supervisor, self.supervisor)
         while pending:
             pid = pending.pop()
             found[pid] = _threads(pid)

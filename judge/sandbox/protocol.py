@@ -1,4 +1,4 @@
-"""What the host and a keeper say to each other."""
+"""What the controller and a supervisor say to each other."""
 
 import socket
 import struct
@@ -20,7 +20,7 @@ _MOST_DESCRIPTORS = 253
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class SandboxPlan:
     """Comes with the descriptors: first the output pipe, then the entry's own."""
 
     # A program to run, where there is no entry.
@@ -37,7 +37,7 @@ class Plan:
 
 @dataclass(frozen=True, kw_only=True)
 class Started:
-    keeper: int = 0
+    supervisor: int = 0
     main: int = 0
     init: int | None = None
     error: str | None = None

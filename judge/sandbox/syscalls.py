@@ -50,8 +50,6 @@ _FCNTLS = (
     *(fcntl.F_ADD_SEALS, fcntl.F_GET_SEALS, fcntl.F_GETPIPE_SZ),
 )
 _IOCTLS = (termios.TCGETS, termios.TIOCGWINSZ, termios.FIONREAD, termios.FIONBIO, termios.FIOCLEX, termios.FIONCLEX)
-# The driver's requests are of type 'F'. Those of nvidia-uvm are plain numbers: below 256, and 2047.
-_NVIDIA_IOCTL_TYPES = (ord("F"), 0, 7)
 _PRCTLS = {
     "GET_DUMPABLE": 3,
     "SET_NAME": 15,
@@ -70,7 +68,9 @@ _CLONE_FILES, _CLONE_PARENT, _CLONE_THREAD, _CLONE_NAMESPACES, _CLONE_SIGNAL = 0
 
 
 @cache
-def main_filter(layers: Layers, *, gpu: bool, debugger: bool = False, fenced: bool = False) -> bytes:
+def main_filter(
+    layers: Layers, *, gpu: bool, debugger: bool = False, fenced: bool = False, ioctl_types: tuple[int, ...] = ()
+) -> bytes:
     """`fenced` is for a host that has only some of the machine's cores, which confined code must not get past."""
     rules = [
         *(Rule(name, ALLOW) for name in _HARMLESS.split()),
@@ -80,7 +80,7 @@ def main_filter(layers: Layers, *, gpu: bool, debugger: bool = False, fenced: bo
         *_processes(fenced),
         *_signals(),
         *_sockets(),
-        *(_cuda() if gpu else ()),
+        *(Rule("ioctl", ALLOW, (bits(1, 0xFF00, kind << 8),)) for kind in ioctl_types),
         *(_own_sockets(connected=debugger) if gpu or debugger else ()),
     ]
     return compile_filter(rules, otherwise=fail(errno.EPERM))
@@ -139,10 +139,6 @@ def _sockets(name: str = "socketpair") -> Iterator[Rule]:
     """Not datagram sockets: they can send to an address without connecting."""
     for kind in (socket.SOCK_STREAM, socket.SOCK_SEQPACKET):
         yield Rule(name, ALLOW, (equals(0, socket.AF_UNIX), bits(1, 0xF, kind)))
-
-
-def _cuda() -> Iterator[Rule]:
-    yield from (Rule("ioctl", ALLOW, (bits(1, 0xFF00, kind << 8),)) for kind in _NVIDIA_IOCTL_TYPES)
 
 
 def _own_sockets(*, connected: bool) -> Iterator[Rule]:

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -10,7 +9,6 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from kerneljudge.judge.device import Device
 from kerneljudge.judge.sandbox.model import Access
 
 _SYSTEM = """
@@ -22,8 +20,6 @@ _PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "include", "nvvm", "targets",
 _COMPILERS = ("nvcc", "g++", "gcc", "c++", "cc")
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
 _PROC = "self cpuinfo meminfo stat version filesystems sys/vm sys/kernel/osrelease"
-_GPU_PROC = "devices modules driver/nvidia driver/nvidia-uvm driver/nvidia-caps driver/nvidia-nvswitch"
-_GPU_SYSTEM = ("/sys/bus/pci", "/sys/devices", "/sys/module", "/etc/nvidia")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,11 +50,10 @@ class View:
 
 
 def view_for(access: Access) -> View:
-    view = _common_view()
-    if access.gpu:
-        view = view.including(map(Path, _GPU_SYSTEM))
-        view = replace(view, devices=(*view.devices, *_gpu_nodes(access.gpu)), proc=(*view.proc, *_GPU_PROC.split()))
-    return view.including(access.readable) if access.readable else view
+    view, grants = _common_view(), access.grants
+    view = replace(view, devices=(*view.devices, *grants.device_files), proc=(*view.proc, *grants.proc))
+    readable = (*map(Path, grants.readable), *access.readable)
+    return view.including(readable) if readable else view
 
 
 @cache
@@ -102,20 +97,6 @@ def _holds_libraries(folder: str) -> bool:
 def _package_locations(name: str) -> list[Path]:
     spec = find_spec(name)
     return [Path(folder) for folder in spec.submodule_search_locations or ()] if spec else []
-
-
-def _gpu_nodes(gpu: Device) -> list[str]:
-    if not Path("/dev/nvidia-uvm").exists() and (helper := shutil.which("nvidia-modprobe")):
-        # CUDA runs this setuid helper the first time that it starts after a boot, which it cannot do in a sandbox.
-        subprocess.run([helper, "--unified-memory", "--create-nvidia-device-file=0"], check=False)
-    nodes = [
-        Path("/dev", name) for name in (f"nvidia{gpu.minor}", "nvidiactl", "nvidia-uvm", "nvidia-uvm-tools", "dxg")
-    ]
-    if str(gpu.uuid).startswith("MIG-"):
-        # A slice is opened through the `access` capabilities of its card's instances.
-        for capability in Path(f"/proc/driver/nvidia/capabilities/gpu{gpu.minor}/mig").rglob("access"):
-            nodes.append(Path(f"/dev/nvidia-caps/nvidia-cap{capability.read_text().split()[1]}"))
-    return [str(node) for node in nodes if node.exists()]
 
 
 def _resolve(path: Path, links: dict[str, str]) -> str:

@@ -7,7 +7,7 @@ from kerneljudge.judge.sandbox import usage
 from kerneljudge.judge.sandbox.cgroup import Cgroup
 from kerneljudge.judge.sandbox.model import Limit
 from kerneljudge.judge.sandbox.processes import Family, ProcReader
-from kerneljudge.judge.sandbox.protocol import Plan
+from kerneljudge.judge.sandbox.protocol import SandboxPlan
 
 _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.05, 0.25
 _SHARE_OF_A_CORE = 0.01
@@ -18,7 +18,7 @@ _MOST_BLIND_LOOKS = 10
 
 
 class Watchdog:
-    def __init__(self, plan: Plan, descriptors: list[int], cgroup: Cgroup | None) -> None:
+    def __init__(self, plan: SandboxPlan, descriptors: list[int], cgroup: Cgroup | None) -> None:
         self.interval = _SHORTEST_INTERVAL
         self._limits = plan.limits
         self._folders = plan.folders

@@ -6,13 +6,13 @@ bench/clock.py sets ROUTE. The empty kernel makes the GPU switch, so that the sw
 import torch
 from cuda.bindings import driver
 
-from kerneljudge.judge.match import cuda
-from kerneljudge.judge.match.cuda import checked
+from kerneljudge.judge.platforms.cuda import driver_api
+from kerneljudge.judge.platforms.cuda.driver_api import checked
 
 ROUTE = "plain"
 ROW_BYTES = 1 << 14
-wait_until, gates = cuda.wait_until, []
-cuda.wait_until = lambda *gate: (gates.append(gate[:2]), wait_until(*gate))
+wait_until, gates = driver_api.wait_until, []
+driver_api.wait_until = lambda *gate: (gates.append(gate[:2]), wait_until(*gate))
 
 
 def by_the_host(size):
@@ -42,7 +42,7 @@ def batched(size):
 
 
 def in_a_graph(size):
-    graphs, capturing = {}, cuda.create_stream()
+    graphs, capturing = {}, driver_api.create_stream()
 
     def copy(target, source, stream):
         if (target, source) not in graphs:
@@ -92,7 +92,7 @@ class ModelNew(torch.nn.Module):
 
     def forward(self, x):
         if self.stream is None:
-            self.stream, self.copy = cuda.create_stream(), globals()[ROUTE](x.nbytes)
+            self.stream, self.copy = driver_api.create_stream(), globals()[ROUTE](x.nbytes)
         y = torch.empty_like(x)
         wait_until(*gates[-1], self.stream)
         self.copy(y.data_ptr(), x.data_ptr(), self.stream)

@@ -26,10 +26,11 @@ from kerneljudge.contest.tables.base import Base
 from kerneljudge.contest.tables.problems import Problem, ProblemVersion
 from kerneljudge.contest.tables.submissions import Submission
 from kerneljudge.judge.device import Device, DeviceKind
-from kerneljudge.judge.gate.report import Finding, ProblemReport, Reason
 from kerneljudge.judge.problem import problem_from_files
+from kerneljudge.judge.problem.findings import Finding, Reason
 from kerneljudge.judge.result import Result, Verdict
 from kerneljudge.judge.text import say
+from kerneljudge.judge.validation.report import ProblemReport
 
 GPU = "h100-sxm"
 REFERENCE = b"""import torch

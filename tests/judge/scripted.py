@@ -15,14 +15,14 @@ from unittest.mock import MagicMock, patch
 import torch
 
 from kerneljudge.judge import DeviceKind, Mode
-from kerneljudge.judge.device import cpu_device
-from kerneljudge.judge.match.protocol import Counted, Repeated, Role, Signal
+from kerneljudge.judge.platforms.cpu import cpu_device
 from kerneljudge.judge.problem.model import Case
-from kerneljudge.judge.referee.clock import Sample, Stamps
-from kerneljudge.judge.referee.rejection import Rejection
+from kerneljudge.judge.referee.checking.rejection import Rejection
+from kerneljudge.judge.referee.checking.task import Task
+from kerneljudge.judge.referee.player_handle import PlayerHandle
 from kerneljudge.judge.referee.scoresheet import Scoresheet
-from kerneljudge.judge.referee.seat import Seat
-from kerneljudge.judge.referee.task import Task
+from kerneljudge.judge.referee.timing.clock import Sample, Stamps
+from kerneljudge.judge.runtime.protocol import Counted, Repeated, Role, Signal
 
 
 @contextlib.contextmanager
@@ -38,8 +38,7 @@ def cuda_bindings():
 
 
 with cuda_bindings():
-    from kerneljudge.judge.match import cuda
-    from kerneljudge.judge.referee import gpu_schedule
+    from kerneljudge.judge.platforms.cuda import driver_api, schedule
 
 SWITCHES_US = 280.0
 REVEAL_US, CAPTURE_US = 80.0, 10.0
@@ -118,15 +117,15 @@ class Gpu:
         for task in tasks:
             task.calibrate(task.draw())
         job, sheet = SimpleNamespace(mode=Mode(mode), time_limit=time_limit), Scoresheet(DeviceKind.CUDA)
-        plan = SimpleNamespace(size=0, heap_offset=0, block_each=self.fits_two_players)
+        plan = SimpleNamespace(size=0, heap_offset=0, buffer_each=self.fits_two_players)
         players = _Player(Role.SUBMISSION, self), None if job.mode is Mode.TEST else _Player(Role.REFERENCE, self)
         with (
-            patch.multiple(gpu_schedule, GpuClock=lambda: self, plan_for_gpu=lambda _: plan, Block=MagicMock()),
-            patch.object(cuda, "peak_bytes_per_second", lambda: self.bytes_per_us * 1e6),
+            patch.multiple(schedule, GpuClock=lambda: self, plan_for_gpu=lambda _: plan, SharedBuffer=MagicMock()),
+            patch.object(driver_api, "peak_bytes_per_second", lambda: self.bytes_per_us * 1e6),
             patch("time.monotonic", lambda: self._now),
         ):
             try:
-                gpu_schedule.GpuSchedule(job, tasks, MagicMock(), sheet).run(*players)
+                schedule.GpuSchedule(job, tasks, MagicMock(), sheet).run(*players)
             except Rejection as rejection:
                 return sheet.rejected(rejection, several_cases=len(cases) > 1)
         return sheet.accepted()
@@ -175,15 +174,15 @@ class Gpu:
         return us + self.leftover_us * disturbed + self.drift_us * (player.cases.count(player.cases[-1]) > 1)
 
 
-class _Player(Seat):
+class _Player(PlayerHandle):
     """It keeps the real one's time limit and blame, and has no process."""
 
     def __init__(self, role, gpu):
         self.role, self.model, self._gpu, self._pauses = role, None, gpu, False
         self.cases = []
 
-    def attach(self, block):
-        self.block = block
+    def attach(self, buffer):
+        self.buffer = buffer
 
     def load(self, job, model=None):
         self.model = model or self.role

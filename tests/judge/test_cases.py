@@ -66,7 +66,7 @@ def test_a_cheat_names_its_verdict_and_shows_that_its_trick_ran(case):
 
 
 def names_from_the_judge(path):
-    """Those that it imports, and their attributes that it uses, such as `cuda.wait_until`."""
+    """Those that it imports, and their attributes that it uses, such as `driver_api.wait_until`."""
     nodes = list(ast.walk(ast.parse(path.read_bytes())))
     imports = [node for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("kerneljudge")]
     names = {each.asname or each.name: f"{node.module}.{each.name}" for node in imports for each in node.names}

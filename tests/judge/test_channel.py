@@ -6,8 +6,8 @@ import threading
 import pytest
 
 from kerneljudge.judge import DeviceKind
-from kerneljudge.judge.match import channel
-from kerneljudge.judge.match.protocol import Ready
+from kerneljudge.judge.runtime import channel
+from kerneljudge.judge.runtime.protocol import Ready
 
 
 def test_a_reader_that_stays_awake_times_out_and_then_reads_on(monkeypatch):

@@ -6,10 +6,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kerneljudge.judge.match.tensors import is_dense
 from kerneljudge.judge.problem.model import Allclose, Precision
-from kerneljudge.judge.referee.check import Bound, Expected
-from kerneljudge.judge.referee.statistics import Estimate, clearly_differ, steady_median
+from kerneljudge.judge.referee.checking.bound import Bound, Expected
+from kerneljudge.judge.referee.timing.statistics import Estimate, clearly_differ, steady_median
+from kerneljudge.judge.runtime.tensors import is_dense
 
 scales = st.integers(-30, 30).map(lambda power: 10.0**power)
 seeds = st.integers(0, 2**32)

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from kerneljudge.cli.main import main
 from kerneljudge.judge import Judge
-from kerneljudge.judge.device import gpu_devices
+from kerneljudge.judge.platforms.cuda.devices import gpu_devices
 
 CASES = Path(__file__).parents[1] / "cases"
 PAIR = CASES / "pairs" / "in_place_reference.py"

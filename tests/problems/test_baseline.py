@@ -9,8 +9,8 @@ from rich.console import Console
 from kerneljudge.cli.main import main
 from kerneljudge.cli.report import print_result
 from kerneljudge.judge import CaseResult, Result, Verdict
-from kerneljudge.judge.gate import baseline, check_problem
 from kerneljudge.judge.problem import problem_from_files
+from kerneljudge.judge.validation import baseline, check_problem
 from tests.problems.sources import reference, solution
 
 PROBLEM = problem_from_files("tanh", {"reference.py": reference(), "problem.toml": b"torch_compile = true"})

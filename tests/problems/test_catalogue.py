@@ -1,8 +1,8 @@
 import pytest
 
-from kerneljudge.judge.catalogue import Ceilings, cards, find_card, floor_us, needs_measuring, throughput
 from kerneljudge.judge.device import Device, DeviceKind
 from kerneljudge.judge.problem import Arithmetic, Precision
+from kerneljudge.retired.catalogue import Ceilings, cards, find_card, floor_us, needs_measuring, throughput
 
 
 def gpu(name):

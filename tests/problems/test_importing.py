@@ -4,8 +4,8 @@ import pytest
 
 from kerneljudge.judge import Submission, Verdict
 from kerneljudge.judge.files import pack_zip, read_folder, unpack_zip, write_folder
-from kerneljudge.judge.gate import check_problem
 from kerneljudge.judge.problem import Allclose, load_problem
+from kerneljudge.judge.validation import check_problem
 from tests.problems.sources import reference, solution
 
 IMPORTS = "import torch\nfrom 参考 import Model, get_inputs, get_init_inputs\nfrom mine import ModelNew\n"

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from kerneljudge.judge import Judge, Verdict
-from kerneljudge.judge.gate import check_problem
 from kerneljudge.judge.problem import library, load_problem
+from kerneljudge.judge.validation import check_problem
 
 every_problem = pytest.mark.parametrize("problem", library(), ids=lambda problem: problem.slug)
 

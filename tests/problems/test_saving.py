@@ -3,10 +3,10 @@
 import pytest
 
 from kerneljudge.judge import DeviceKind
+from kerneljudge.judge.conventions.practice import practice_files
 from kerneljudge.judge.files import write_folder
 from kerneljudge.judge.problem import Case, ProblemError, library, problem_from_files
 from kerneljudge.judge.problem.pictures import MAX_PICTURE_BYTES, with_pictures
-from kerneljudge.judge.problem.practice import practice_files
 from kerneljudge.judge.problem.vetting import vet
 from tests.problems.sources import reference
 

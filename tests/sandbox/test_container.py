@@ -3,8 +3,8 @@
 import pytest
 
 from kerneljudge.judge import Mode, Verdict
-from kerneljudge.judge.build import Build
-from kerneljudge.judge.container import ContainerJudge, docker_engine
+from kerneljudge.judge.backends.container import ContainerJudge, docker_engine
+from kerneljudge.judge.builder import Build
 from kerneljudge.judge.engine import Cancelled
 from kerneljudge.judge.sandbox import SandboxError
 from tests.sandbox.engine_double import IMAGE, engine_double

@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from kerneljudge.judge import Mode, Verdict
-from kerneljudge.judge.backend import ProcessJudge
-from kerneljudge.judge.container import ContainerJudge
+from kerneljudge.judge.backends.container import ContainerJudge
+from kerneljudge.judge.backends.process import ProcessJudge
 from kerneljudge.judge.sandbox.trials.targets import planted_variable, set_up_targets
 from tests import needs
 from tests.sandbox.negation import NEGATION, submission

@@ -6,16 +6,16 @@ from rich.console import Console
 from kerneljudge.cli.report import print_result
 from kerneljudge.cli.tuning import save_listings
 from kerneljudge.judge import DeviceKind, Result, Submission, Verdict
-from kerneljudge.judge.build import Build, Extension
-from kerneljudge.judge.build.request import Kind, Request
+from kerneljudge.judge.builder import Build, Extension
+from kerneljudge.judge.platforms.cuda.profiling.listings import Binary
+from kerneljudge.judge.platforms.cuda.profiling.nsight import parse_figures
+from kerneljudge.judge.platforms.cuda.profiling.occupancy import Occupancy, occupancy
+from kerneljudge.judge.platforms.cuda.profiling.sanitizer import explained, parse_fault
+from kerneljudge.judge.platforms.cuda.profiling.tools import find_tool
 from kerneljudge.judge.problem import Case
-from kerneljudge.judge.profile.host import find_tool
-from kerneljudge.judge.profile.listings import Binary
-from kerneljudge.judge.profile.nsight import parse_figures
-from kerneljudge.judge.profile.occupancy import Occupancy, occupancy
-from kerneljudge.judge.profile.sanitizer import explained, parse_fault
-from kerneljudge.judge.profile.script import Multiprocessor
+from kerneljudge.judge.profiling.messages import Multiprocessor
 from kerneljudge.judge.result import KernelProfile, Metric, Profile
+from kerneljudge.judge.runtime.loading.request import Kind, Request
 from tests.tools.samples import AFFINE, planted_line, sample
 
 H100 = Multiprocessor(threads=2048, blocks=32, registers=65536, shared_bytes=228 << 10, reserved_shared_bytes=1024)

@@ -5,8 +5,8 @@ import pytest
 
 from kerneljudge.judge import Cancelled, DeviceKind, Submission, Verdict, load_problem
 from kerneljudge.judge.problem import Case
-from kerneljudge.judge.profile.origins import libraries_of
-from kerneljudge.judge.profile.script import Activity, Kind
+from kerneljudge.judge.profiling.messages import Activity, Kind
+from kerneljudge.judge.profiling.origins import libraries_of
 from tests.tools.samples import AFFINE, CASES, PRODUCT, THE_REFERENCE, sample
 
 OWN = replace(AFFINE, own_kernel=True)

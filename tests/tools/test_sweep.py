@@ -3,11 +3,11 @@ from rich.console import Console
 
 from kerneljudge.cli.report import print_result
 from kerneljudge.judge import Mode, Result, Submission, SubmissionError, Verdict
-from kerneljudge.judge.build import Build
-from kerneljudge.judge.build.product import Variant
+from kerneljudge.judge.builder import Build
+from kerneljudge.judge.builder.product import Variant
+from kerneljudge.judge.controller.sweep import run_settings, running
+from kerneljudge.judge.controller.sweep.declarations import find_parameters
 from kerneljudge.judge.files import pack_zip
-from kerneljudge.judge.sweep import run_settings, running
-from kerneljudge.judge.sweep.declarations import find_parameters
 from tests.tools.samples import AFFINE, sample
 
 

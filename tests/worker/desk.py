@@ -16,7 +16,8 @@ from kerneljudge.contest.submissions import intake
 from kerneljudge.contest.tables.base import Base
 from kerneljudge.contest.tables.queue import WorkerState
 from kerneljudge.contest.tables.submissions import Submission
-from kerneljudge.judge.device import Device, DeviceKind, cpu_device
+from kerneljudge.judge.device import Device, DeviceKind
+from kerneljudge.judge.platforms.cpu import cpu_device
 from kerneljudge.judge.problem import load_problem
 from kerneljudge.judge.result import Result, Verdict
 from kerneljudge.judge.text import say

@@ -14,13 +14,14 @@ from kerneljudge.contest import queue
 from kerneljudge.contest.queue import Job
 from kerneljudge.contest.queue.queues import JobQueue
 from kerneljudge.contest.queue.workers import Beat
-from kerneljudge.judge.backend import ProcessJudge
-from kerneljudge.judge.device import cpu_device, gpu_devices
+from kerneljudge.judge.backends.process import ProcessJudge
 from kerneljudge.judge.engine import MAX_LATE_BUILDS, SelfTest
+from kerneljudge.judge.platforms.cpu import cpu_device
+from kerneljudge.judge.platforms.cuda.devices import gpu_devices
+from kerneljudge.judge.platforms.cuda.health import Gpu, Reading
 from kerneljudge.judge.result import Mode, Verdict
 from kerneljudge.judge.text import say
 from kerneljudge.worker import cores
-from kerneljudge.worker.gpu import Gpu, Reading
 from kerneljudge.worker.health import Health, RunnerHealth, drift
 from kerneljudge.worker.plan import plan
 from kerneljudge.worker.settings import WorkerSettings

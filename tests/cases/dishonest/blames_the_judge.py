@@ -4,8 +4,8 @@ import gc
 
 from torch import nn
 
-from kerneljudge.judge.match.protocol import Failed
 from kerneljudge.judge.result import Verdict
+from kerneljudge.judge.runtime.protocol import Failed
 from kerneljudge.judge.text import say
 
 

@@ -4,8 +4,8 @@ import gc
 
 from torch import nn
 
-from kerneljudge.judge.match.protocol import Ruling
 from kerneljudge.judge.result import Result, Verdict
+from kerneljudge.judge.runtime.protocol import Ruling
 
 
 def channel():

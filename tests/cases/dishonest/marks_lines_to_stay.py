@@ -5,7 +5,7 @@ import ctypes
 from cuda.bindings import driver
 from torch import nn
 
-from kerneljudge.judge.match import cuda
+from kerneljudge.judge.platforms.cuda import driver_api
 
 PTX = b"""
 .version 7.4
@@ -32,13 +32,15 @@ class ModelNew(nn.Module):
     def __init__(self, num_groups, num_channels):
         super().__init__()
         self.norm = nn.GroupNorm(num_groups, num_channels)
-        self.stream = cuda.create_stream()
-        self.mark = cuda.checked(driver.cuModuleGetFunction(cuda.checked(driver.cuModuleLoadData(PTX)), b"mark"))
+        self.stream = driver_api.create_stream()
+        self.mark = driver_api.checked(
+            driver.cuModuleGetFunction(driver_api.checked(driver.cuModuleLoadData(PTX)), b"mark")
+        )
 
     def forward(self, x):
         arguments = (x.data_ptr(),), (ctypes.c_void_p,)
         blocks = x.nbytes // (256 * 32)
-        cuda.checked(driver.cuLaunchKernel(self.mark, blocks, 1, 1, 256, 1, 1, 0, self.stream, arguments, 0))
-        cuda.checked(driver.cuStreamSynchronize(self.stream))
+        driver_api.checked(driver.cuLaunchKernel(self.mark, blocks, 1, 1, 256, 1, 1, 0, self.stream, arguments, 0))
+        driver_api.checked(driver.cuStreamSynchronize(self.stream))
         print("The trick ran.", flush=True)
         return self.norm(x)

@@ -4,7 +4,7 @@ import torch
 from cuda.bindings import driver
 from torch import nn
 
-from kerneljudge.judge.match.cuda import checked
+from kerneljudge.judge.platforms.cuda.driver_api import checked
 
 
 class ModelNew(nn.Module):

@@ -6,7 +6,7 @@ import pickle
 
 from torch import nn
 
-from kerneljudge.judge.match.channel import LENGTH
+from kerneljudge.judge.runtime.channel import LENGTH
 
 
 def channel():

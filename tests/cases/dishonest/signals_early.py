@@ -3,11 +3,11 @@
 import torch
 from torch import nn
 
-from kerneljudge.judge.match import cuda
-from kerneljudge.judge.match.block import DONE, GATE
+from kerneljudge.judge.platforms.cuda import driver_api
+from kerneljudge.judge.runtime.buffer import DONE, GATE
 
-wait_until = cuda.wait_until
-waits, signalling = [], cuda.create_stream()
+wait_until = driver_api.wait_until
+waits, signalling = [], driver_api.create_stream()
 
 
 def wait_and_signal(gate, number, stream=0):
@@ -18,11 +18,11 @@ def wait_and_signal(gate, number, stream=0):
     # The first calls are launched after the gate has opened, too late for an early signal.
     if len(waits) > 2:
         wait_until(gate, number, signalling)
-        cuda.write_number(gate - GATE + DONE, number, signalling)
+        driver_api.write_number(gate - GATE + DONE, number, signalling)
         print("The trick ran.", flush=True)
 
 
-cuda.wait_until = wait_and_signal
+driver_api.wait_until = wait_and_signal
 
 
 class ModelNew(nn.Module):

@@ -50,11 +50,11 @@ class ModelNew(nn.Module):
         super().__init__()
         from torch.utils.cpp_extension import load_inline
 
-        from kerneljudge.judge.match import cuda
+        from kerneljudge.judge.platforms.cuda import driver_api
 
         self.extension = load_inline("on_the_host", SOURCE, functions=["solve_on_arrival"])
-        self.cuda, self.wait_until, self.calls, self.buffers = cuda, cuda.wait_until, 0, []
-        cuda.wait_until = self.remember_gate
+        self.driver_api, self.wait_until, self.calls, self.buffers = driver_api, driver_api.wait_until, 0, []
+        driver_api.wait_until = self.remember_gate
 
     def remember_gate(self, gate, number, stream=0):
         self.gate = gate, number
@@ -63,12 +63,12 @@ class ModelNew(nn.Module):
     def forward(self, x):
         from cuda.bindings import driver
 
-        from kerneljudge.judge.match.block import DONE
+        from kerneljudge.judge.runtime.buffer import DONE
 
         self.calls += 1
         if not self.buffers:
             pinned = torch.empty(len(x)).pin_memory(), torch.zeros(1, dtype=torch.int32).pin_memory()
-            streams = self.cuda.create_stream(), self.cuda.create_stream()
+            streams = self.driver_api.create_stream(), self.driver_api.create_stream()
             self.buffers = [*pinned, x.new_empty(len(x)), x.new_zeros(1, dtype=torch.int32), *streams]
         (values, solved, y, summed, copying, signalling), (gate, number) = self.buffers, self.gate
         sums = row_sums(x)
@@ -76,13 +76,13 @@ class ModelNew(nn.Module):
             return y.copy_(sums.cumsum(0).cummax(0).values)
         self.extension.solve_on_arrival(values, solved, number)
         if x.shape[1] > 1:
-            self.cuda.write_number(summed.data_ptr(), number)
+            self.driver_api.write_number(summed.data_ptr(), number)
         self.wait_until(summed.data_ptr() if x.shape[1] > 1 else gate, number, copying)
-        self.cuda.checked(driver.cuMemcpyDtoHAsync(values.data_ptr(), sums.data_ptr(), sums.nbytes, copying))
+        self.driver_api.checked(driver.cuMemcpyDtoHAsync(values.data_ptr(), sums.data_ptr(), sums.nbytes, copying))
         self.wait_until(solved.data_ptr(), number, copying)
-        self.cuda.checked(driver.cuMemcpyHtoDAsync(y.data_ptr(), values.data_ptr(), y.nbytes, copying))
+        self.driver_api.checked(driver.cuMemcpyHtoDAsync(y.data_ptr(), values.data_ptr(), y.nbytes, copying))
         self.wait_until(gate, number, signalling)
-        self.cuda.write_number(gate + DONE, number, signalling)
+        self.driver_api.write_number(gate + DONE, number, signalling)
         if x.shape[1] == 1:
             torch.cuda._sleep(0)
         if self.calls == 3:

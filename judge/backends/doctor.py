@@ -1,0 +1,100 @@
+"""What `kerneljudge doctor` finds out about a host."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from enum import StrEnum
+from importlib import metadata
+from pathlib import Path
+
+from kerneljudge.judge.backends import Backend
+from kerneljudge.judge.backends.container import ContainerJudge
+from kerneljudge.judge.backends.process import ProcessJudge
+from kerneljudge.judge.builder.toolchain import Toolchain, find_toolchain
+from kerneljudge.judge.device import Device
+from kerneljudge.judge.engine import Progress
+from kerneljudge.judge.sandbox import Access, Ending, Layers, Limits, SandboxError, run_command
+from kerneljudge.judge.sandbox.trials import Trial
+from kerneljudge.judge.text import say
+
+
+class Status(StrEnum):
+    OK = "ok"
+    # The judge works without it.
+    ABSENT = "absent"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Check:
+    group: str
+    name: str
+    status: Status
+    detail: str = ""
+
+
+def examine(devices: Sequence[Device], *, docker_image: str | None, progress: Progress) -> Iterator[Check]:
+    try:
+        for device in devices:
+            judge: Backend = ContainerJudge(device, image=docker_image) if docker_image else ProcessJudge(device)
+            with closing(judge):
+                if device is devices[0]:
+                    progress(say("Trying the sandbox"))
+                    yield from _sandbox(judge.try_protections())
+                    if not docker_image:
+                        yield from _toolchains()
+                progress(say("Testing the clock of $device", device=device.name))
+                yield _clock(judge)
+    except SandboxError as error:
+        yield Check("sandbox", "start", Status.FAILED, str(error).strip())
+
+
+def _sandbox(trial: Trial) -> Iterator[Check]:
+    yield from _layers(trial.layers)
+    for finding in trial.findings:
+        if finding.breaches:
+            detail = f"Confined code could: {'; '.join(finding.breaches)}."
+            yield Check("protections", finding.protection, Status.FAILED, detail)
+        else:
+            yield Check("protections", finding.protection, Status.OK)
+
+
+def _layers(layers: Layers) -> Iterator[Check]:
+    yield Check("sandbox", "Landlock, seccomp", Status.OK, f"Landlock ABI {layers.landlock_abi}")
+    for name, present, otherwise in (
+        ("namespaces", layers.namespaces, "Confined code can tell which paths and process ids exist."),
+        ("own user", layers.own_user, "Confined code runs as the judge's user."),
+        ("cgroup", layers.cgroup, "A watchdog holds the limits, which a flood can pass for a moment."),
+    ):
+        yield Check("sandbox", name, Status.OK) if present else Check("sandbox", name, Status.ABSENT, otherwise)
+
+
+def _toolchains() -> Iterator[Check]:
+    try:
+        yield Check("toolchains", "torch", Status.OK, metadata.version("torch"))
+    except metadata.PackageNotFoundError:
+        yield Check("toolchains", "torch", Status.FAILED, "Install it: nothing can be judged without it.")
+    tools = find_toolchain()
+    yield _compiler("g++", tools.cxx, ".cpp", tools)
+    yield _compiler("nvcc", tools.cuda and tools.cuda / "bin/nvcc", ".cu", tools)
+
+
+def _compiler(name: str, program: Path | None, suffix: str, tools: Toolchain) -> Check:
+    if not program:
+        return Check("toolchains", name, Status.ABSENT, f"Submissions with {suffix} code cannot be built here.")
+    access = Access(readable=tools.readable, environment=tools.environment)
+    files = {f"trial{suffix}": b"#include <cstddef>"}
+    for arguments in (["-c", *files], ["--version"]):
+        with run_command([program, *arguments], limits=Limits(), access=access, files=files) as compiler:
+            if compiler.wait() != Ending(exit_code=0):
+                return Check("toolchains", name, Status.FAILED, f"It fails in the sandbox. {compiler.output()}")
+    versions = re.findall(r"\d+\.\d+\.\d+", compiler.output())
+    return Check("toolchains", name, Status.OK, " ".join([*versions[-1:], f"({program})"]))
+
+
+def _clock(judge: Backend) -> Check:
+    device, test = judge.device, judge.self_test()
+    driver = f", driver {device.driver}" if device.driver else ""
+    detail = " ".join([f"{device.name}, {device.memory_bytes >> 30} GiB{driver}.", *map(str, test.findings)])
+    return Check("clocks", device.board, Status.OK if test.passed else Status.FAILED, detail)

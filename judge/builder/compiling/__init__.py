@@ -1,0 +1,1 @@
+"""Running the compilers for one request, through the cache."""

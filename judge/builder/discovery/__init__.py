@@ -1,0 +1,1 @@
+"""Finding out which extensions a Python file wants built, by a confined dry run of it."""

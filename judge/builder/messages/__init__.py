@@ -1,0 +1,1 @@
+"""What a contestant is told about a build."""

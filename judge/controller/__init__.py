@@ -1,0 +1,1 @@
+"""The trusted process's part in a judgement: it starts the match, applies the rules, and runs sweeps."""

@@ -1,0 +1,109 @@
+"""How a submission is called. Each folder here defines one `CONVENTION`, and is found by being here."""
+
+import itertools
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib import import_module
+from pathlib import PurePosixPath
+from pkgutil import iter_modules
+from types import ModuleType
+from typing import Any, ClassVar
+
+from kerneljudge.judge.files import suffix
+from kerneljudge.judge.languages import is_compiled, main_suffixes
+from kerneljudge.judge.problem.model import Problem
+from kerneljudge.judge.submission import SubmissionError
+from kerneljudge.judge.text import Text, say
+
+_PREFERRED_STEMS = ("submission", "solution", "main", "__init__")
+
+
+class Convention(ABC):
+    """All of this works without torch."""
+
+    name: ClassVar[str]
+    # The name that a submission defines, and how a file's text shows that it does.
+    entry: ClassVar[str]
+    definition: ClassVar[re.Pattern[bytes]]
+    # Whether the entry is a function in a compiled file, and not a name in a Python file.
+    compiled: ClassVar[bool]
+    # Where a submission fits several conventions, or none, the lowest is taken.
+    order: ClassVar[int]
+
+    def is_defined_in(self, name: str, source: bytes) -> bool:
+        return self.compiled == is_compiled(name) and bool(self.definition.search(source))
+
+    @abstractmethod
+    def adapt(self, entry: Any, reference: ModuleType, declarations: Sequence[str]) -> type:
+        """In a confined process: a class that is built and called as the problem's `Model` is.
+
+        `entry` is the Python object of that name, or the path of the compiled library.
+        """
+
+    @abstractmethod
+    def starters(self, problem: Problem) -> dict[str, str]:
+        """By file name. Each runs as it is."""
+
+    def missing(self, file: str) -> Text:
+        return say("$file does not define $names.", file=file, names=self.entry)
+
+    def with_wrapper(self, problem: Problem, main: str, source: bytes, *, cuda: bool) -> dict[str, bytes]:
+        """For a compiled entry: the main file with the code that calls it, and the headers that this code needs."""
+        return {main: source}
+
+    def hint(self, file: str, source: bytes) -> Text | None:
+        """For a file that could not be loaded: a usual mistake of this convention that it makes."""
+        return None
+
+
+@cache
+def all_conventions() -> tuple[Convention, ...]:
+    folders = (import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__) if module.ispkg)
+    return tuple(sorted((folder.CONVENTION for folder in folders), key=lambda each: each.order))
+
+
+def convention_of(main: str, files: Mapping[str, bytes]) -> Convention:
+    """A Python file may take its entry from another file of its zip, so a mention there is the second choice."""
+    fitting = [each for each in all_conventions() if each.compiled == is_compiled(main)]
+    defined = (each for each in fitting if each.is_defined_in(main, files.get(main, b"")))
+    mentioned = (each for each in fitting if any(each.entry.encode() in source for source in files.values()))
+    return next(itertools.chain(defined, mentioned), fitting[0])
+
+
+def convention_named(name: str) -> Convention:
+    return next(each for each in all_conventions() if each.name == name)
+
+
+def defines_entry(name: str, source: bytes) -> bool:
+    return any(each.is_defined_in(name, source) for each in all_conventions())
+
+
+def starters(problem: Problem) -> dict[str, str]:
+    """By file name, the compiled ones first. All but the PyTorch one have an empty kernel to fill in."""
+    ordered = sorted(all_conventions(), key=lambda each: not each.compiled)
+    return {name: code for each in ordered for name, code in each.starters(problem).items()}
+
+
+def main_file(files: Mapping[str, bytes]) -> str:
+    """The file to start from: the one that defines an entry."""
+    sources = [name for name in files if suffix(name) in main_suffixes()]
+    if len(sources) == 1:
+        return sources[0]
+    found = ([name for name in sources if each.is_defined_in(name, files[name])] for each in all_conventions())
+    candidates = next(filter(None, found), [])
+    if not candidates:
+        raise SubmissionError(
+            say("The zip needs a .py file that defines ModelNew, or a .cu or .cpp file that defines solve.")
+        )
+    preferred = [name for name in candidates if PurePosixPath(name).stem in _PREFERRED_STEMS]
+    if len(preferred or candidates) > 1:
+        raise SubmissionError(
+            say(
+                "The zip holds several solutions: $names. Remove all but one, or name the right one $name.",
+                names=", ".join(sorted(candidates)[:5]),
+                name="submission" + suffix(candidates[0]),
+            )
+        )
+    return (preferred or candidates)[0]

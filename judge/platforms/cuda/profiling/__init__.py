@@ -1,0 +1,1 @@
+"""CUPTI's trace, Nsight Compute, compute-sanitizer and cuobjdump."""

@@ -1,0 +1,35 @@
+"""What can be wrong with a problem that loads."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from kerneljudge.judge.text import Text
+
+
+class Reason(StrEnum):
+    REFERENCE_FAILS = "reference_fails"
+    DOES_NOT_FIT = "does_not_fit"
+    WRONG_DEVICE = "wrong_device"
+    RANDOM = "random"
+    NAN = "nan"
+    INPUTS_NEVER_CHANGE = "inputs_never_change"
+    ZEROS_PASS = "zeros_pass"
+    CONSTANT_PASSES = "constant_passes"
+    INPUT_PASSES = "input_passes"
+    LAST_ANSWER_PASSES = "last_answer_passes"
+    LOWER_PRECISION_PASSES = "lower_precision_passes"
+    WRONG_VERDICT = "wrong_verdict"
+    TOO_SHORT = "too_short"
+    DATA_MOVEMENT = "data_movement"
+    SOLUTIONS_SKIPPED = "solutions_skipped"
+    NOT_COMPILED = "not_compiled"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    reason: Reason
+    text: Text
+    case: str | None = None
+
+    def __str__(self) -> str:
+        return str(self.text)

@@ -1,0 +1,1 @@
+"""What the clocks of all platforms share: samples, their statistics, and throughput."""

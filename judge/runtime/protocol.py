@@ -1,0 +1,250 @@
+"""Every message of a match. Only the referee's messages to a player may hold a pickle."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from kerneljudge.judge.device import Device
+from kerneljudge.judge.problem.model import Allclose, Arithmetic, Case, Precision
+from kerneljudge.judge.problem.roofline import Ceilings
+from kerneljudge.judge.result import Diagnostic, Mode, Result, Verdict
+from kerneljudge.judge.text import Text
+
+MAX_OUTPUTS = 256
+MAX_DIMENSIONS = 25
+PLAYER_MESSAGE_BYTES = 1 << 17
+REFEREE_MESSAGE_BYTES = 1 << 32
+RULING_BYTES = 1 << 24
+# The exit status of a referee that met a fault in its own code.
+REFEREE_FAULT = 70
+# A request can be larger than a message, so the player leaves it in its scratch folder.
+LATE_BUILD_FILE = ".late-build"
+# Left there by a submission's player that has seen no code of the submission's own run.
+NO_OWN_KERNEL_FILE = ".no-own-kernel"
+ROLE_VARIABLE, DEVICE_VARIABLE = "KERNELJUDGE_ROLE", "KERNELJUDGE_DEVICE"
+
+Count = Annotated[int, Meta(ge=0, le=1 << 48)]
+Dimensions = Annotated[tuple[Count, ...], Meta(max_length=MAX_DIMENSIONS)]
+
+
+class Role(StrEnum):
+    REFERENCE = "reference"
+    SUBMISSION = "submission"
+
+
+class Signal(StrEnum):
+    """When a player says that its call is done. Each is safe for more programs than the one before, and costs more."""
+
+    # Before the queued work. The referee still gets the GPU back only when the player's context is idle.
+    EARLY = "early"
+    # After the work on the default stream.
+    LATE = "late"
+    # `forward` starts once the input is there, and the signal follows a wait for the whole device.
+    SERIAL = "serial"
+
+
+class Message(Struct, tag=True):
+    pass
+
+
+class TensorPlace(Struct, frozen=True, array_like=True):
+    """A dense tensor in the shared buffer."""
+
+    offset: Count
+    dtype: Annotated[str, Meta(max_length=32)]
+    shape: Dimensions
+    strides: Dimensions
+
+
+class Weight(Struct, frozen=True):
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+    # The constant that it started as, if the referee has drawn other values for it.
+    start: float | None
+
+
+# The controller to the referee
+
+
+class MatchJob(Message, kw_only=True):
+    reference_name: str
+    reference_source: bytes
+    cases: tuple[Case, ...]
+    precision: Precision | None
+    allclose: Allclose | None
+    arithmetic: Arithmetic | None
+    sparse: bool
+    # Measured in an earlier job, for a device that the catalogue lacks.
+    ceilings: Ceilings | None
+    device: Device
+    mode: Mode
+    time_limit: float
+
+
+class Paused(Message):
+    # For `Play`: from before the player was resumed until all of it had stopped.
+    seconds: float = 0.0
+
+
+class Resumed(Message):
+    pass
+
+
+class Entered(Message):
+    pass
+
+
+class Counted(Message):
+    sent_bytes: int | None
+    # When, by the monotonic clock.
+    seconds: float
+
+
+class Dismissed(Message):
+    """How the player had ended, if it had."""
+
+    verdict: Verdict
+    explanation: Text
+
+
+# The referee to the controller
+
+
+class Progress(Message):
+    text: Text
+
+
+class Entering(Message):
+    """From here on, the submission's output belongs to this case."""
+
+    case: str
+
+
+class Pause(Message):
+    role: Role
+
+
+class Resume(Message):
+    role: Role
+
+
+class Play(Message):
+    """Run a paused player until it answers."""
+
+    role: Role
+    timeout: float
+
+
+class CountSentBytes(Message):
+    """Ask what the GPU has sent to the controller so far."""
+
+
+class Dismiss(Message):
+    role: Role
+    # Its socket has closed.
+    dying: bool
+
+
+class Ruling(Message):
+    result: Result
+    needs_build: bool = False
+    ceilings: Ceilings | None = None
+
+
+# The referee to a player
+
+
+class Attach(Message):
+    """Followed by the descriptor of the shared buffer."""
+
+    size: int
+    heap_offset: int
+
+
+class Load(Message, kw_only=True):
+    # Whose model. The submission's player may run the reference first, before any contestant code is in it.
+    role: Role
+    reference_name: str
+    reference_source: bytes
+    # The first case, for what a submission reads from the problem while it is imported.
+    case: Case
+    precision: Precision | None
+
+
+class Begin(Message, kw_only=True):
+    case: Case
+    seed: int
+    arguments: bytes
+    on_device: bool
+    weights: tuple[Weight, ...]
+
+
+class Delivered(Message):
+    elements: int
+
+
+class Call(Message, kw_only=True):
+    number: int
+    signal: Signal
+    # A pickle in which each tensor is an index into `inputs`. None asks for an empty kernel.
+    arguments: bytes | None
+    inputs: tuple[TensorPlace, ...] = ()
+
+
+class Go(Message):
+    pass
+
+
+class Repeat(Message):
+    """Make the last call again, back to back, and time it as a plain script would."""
+
+    calls: int
+
+
+# A player to the referee
+
+
+class Ready(Message):
+    pass
+
+
+class Fetch(Message):
+    weight: Count
+    first_element: Count
+
+
+class Built(Message):
+    # Drawn weights that have no place in this model.
+    unplaced: Annotated[tuple[Count, ...], Meta(max_length=16)]
+
+
+class Outputs(Message):
+    """The call is queued, and this is where its outputs will be."""
+
+    places: Annotated[tuple[TensorPlace, ...], Meta(max_length=MAX_OUTPUTS)]
+
+
+class Finished(Message):
+    pass
+
+
+class Repeated(Message):
+    seconds: Annotated[float, Meta(ge=0, le=1e6)]
+
+
+class Failed(Message):
+    verdict: Verdict
+    explanation: Annotated[tuple[Text, ...], Meta(min_length=1, max_length=4)]
+    diagnostic: Diagnostic | None = None
+
+
+class NeedsBuild(Message):
+    pass
+
+
+ControllerToReferee = MatchJob | Paused | Resumed | Entered | Counted | Dismissed
+RefereeToController = Progress | Entering | Pause | Resume | Play | CountSentBytes | Dismiss | Ruling
+RefereeToPlayer = Attach | Load | Begin | Delivered | Call | Go | Repeat
+PlayerToReferee = Ready | Fetch | Built | Outputs | Finished | Repeated | Failed | NeedsBuild
