@@ -15,10 +15,14 @@ from kerneljudge.judge.text import Text, say
 MIB = 1 << 20
 MAX_PATH_BYTES = 240
 MAX_DEPTH = 16
+# Of a zip's directory, which also lists folders and all that is dropped, such as .git.
+MAX_ZIP_ENTRIES = 10_000
+MAX_ZIP_DIRECTORY_BYTES = 2 * MIB
 
 _CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
 _UTF8_NAME_FLAG = 0x800
 _ENCRYPTED_FLAG = 0x1
+_ENTRY_SIGNATURE = b"PK\x01\x02"
 # Those that Unicode does not count as another form of the ASCII sign.
 _LOOKALIKES = dict(zip("“”‘’【】。、–—−×\u200b", "\"\"''[].,---* ", strict=True))
 
@@ -74,8 +78,11 @@ def unpack_zip(data: bytes, limits: FileLimits = DEFAULT_LIMITS) -> dict[str, by
     limits.check(0, len(data))
     files: dict[str, bytes] = {}
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with _open_zip(data) as archive:
             members = list(_members(archive))
+            # Members that share their compressed bytes would each have them inflated again.
+            if sum(member.compress_size for _, member in members) > len(data):
+                raise zipfile.BadZipFile("Overlapped entries")
             limits.check(len(members), sum(member.file_size for _, member in members))
             for name, member in members:
                 with archive.open(member) as file:
@@ -127,6 +134,30 @@ def _walk(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
             yield name, entry
 
 
+class _ZipSource(io.BytesIO):
+    """zipfile reads the directory in one piece, and parses every entry of it before they can be counted."""
+
+    opening = True
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        piece = super().read(size)
+        if self.opening and (len(piece) > MAX_ZIP_DIRECTORY_BYTES or piece.count(_ENTRY_SIGNATURE) > MAX_ZIP_ENTRIES):
+            raise FileError(
+                say(
+                    "Too many files: a zip may list $limit, with its folders and hidden files such as .git.",
+                    limit=MAX_ZIP_ENTRIES,
+                )
+            )
+        return piece
+
+
+def _open_zip(data: bytes) -> zipfile.ZipFile:
+    source = _ZipSource(data)
+    archive = zipfile.ZipFile(source)
+    source.opening = False
+    return archive
+
+
 def _members(archive: zipfile.ZipFile) -> Iterator[tuple[str, zipfile.ZipInfo]]:
     for member in archive.infolist():
         written = _member_name(member).replace("\\", "/")
@@ -144,14 +175,18 @@ def _members(archive: zipfile.ZipFile) -> Iterator[tuple[str, zipfile.ZipInfo]]:
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:
-    """Where a zip does not say how its names are encoded, macOS has written UTF-8 and Chinese Windows GBK."""
+    """zipfile takes a name for CP437 unless the zip says UTF-8."""
     if member.flag_bits & _UTF8_NAME_FLAG:
         return member.orig_filename
-    raw = member.orig_filename.encode("cp437")
+    return text_of(member.orig_filename.encode("cp437"))
+
+
+def text_of(content: bytes) -> str:
+    """Where nothing says how text is encoded, Chinese Windows has written GBK and everything else UTF-8."""
     try:
-        return raw.decode()
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError:
-        return raw.decode("gb18030", errors="replace")
+        return content.decode("gb18030", errors="replace")
 
 
 def _checked_path(written: str) -> str:

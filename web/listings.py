@@ -13,6 +13,7 @@ from pygments.lexers import CudaLexer, PtxLexer, PythonLexer, TOMLLexer
 from rapidfuzz.distance import Indel
 
 from kerneljudge.contest.budget import LimitedProcess, allowance
+from kerneljudge.judge.files import text_of as text_of
 from kerneljudge.web.rendered import rendered
 
 # Past these, code is shown uncoloured or cut short. Some of the lexers' patterns are quadratic in a line's length.
@@ -52,10 +53,6 @@ class FileDiff:
     name: str
     hunks: list[list[DiffLine]]
     cut_short: bool
-
-
-def text_of(content: bytes) -> str:
-    return content.decode("utf-8-sig", errors="replace")
 
 
 def texts_of(files: Mapping[str, bytes]) -> dict[str, str]:

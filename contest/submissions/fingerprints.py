@@ -13,12 +13,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from kerneljudge.judge.files import text_of
+from kerneljudge.judge.languages import source_suffixes
 from kerneljudge.judge.submission import Submission
 
 # A shorter run, such as the head of a loop, is in everybody's code.
 RUN_TOKENS = 14
 MAX_LETTERS = 200_000
-SOURCE_SUFFIXES = (".py", ".cu", ".cuh", ".cpp", ".cc", ".c", ".h", ".hpp", ".ptx")
+SOURCE_SUFFIXES = source_suffixes()
 
 Hashes = NDArray[np.uint64]
 
@@ -54,7 +56,7 @@ class Prints:
 
 def source_texts(files: Mapping[str, bytes]) -> dict[str, str]:
     return {
-        name: content.decode("utf-8-sig", errors="replace")[:MAX_LETTERS].replace("\r\n", "\n").replace("\r", "\n")
+        name: text_of(content)[:MAX_LETTERS].replace("\r\n", "\n").replace("\r", "\n")
         for name, content in sorted(files.items())
         if name.lower().endswith(SOURCE_SUFFIXES)
     }

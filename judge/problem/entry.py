@@ -3,12 +3,13 @@
 A declaration is `C type and name = Python expression`. A problem that declares none gets one generic signature.
 """
 
-import ast
 import ctypes
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from kerneljudge.judge.problem.formula import parse_expression
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,8 @@ def _parse(declaration: str) -> Parameter:
     if type_name not in TYPES or not (is_pointer or TYPES[type_name].scalar):
         raise ValueError(f"{declaration!r} has a type that cannot be passed; the types are {', '.join(TYPES)}")
     try:
-        ast.parse(expression or name, mode="eval")
-    except (SyntaxError, RecursionError, MemoryError) as error:
+        parse_expression(expression or name)
+    except ValueError as error:
         raise ValueError(f"{declaration!r} has no Python expression after its '='") from error
     is_output = is_pointer and not const
     return Parameter(

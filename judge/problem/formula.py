@@ -2,6 +2,7 @@
 
 import ast
 import operator
+import warnings
 from collections.abc import Callable, Mapping
 
 from kerneljudge.judge.files import lookalike_in
@@ -29,10 +30,19 @@ class FormulaError(Exception):
         self.text = text
 
 
+def parse_expression(text: str) -> ast.expr:
+    """Raises ValueError. Python's warnings about the text stay out of our log."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text, mode="eval").body
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        raise ValueError(error) from error
+
+
 def evaluate(formula: str, names: Mapping[str, object]) -> Number:
     try:
-        return evaluate_node(ast.parse(formula.strip(), mode="eval").body, names)
-    except (SyntaxError, ValueError) as error:
+        return evaluate_node(parse_expression(formula.strip()), names)
+    except ValueError as error:
         cause = lookalike_in(formula)
         raise FormulaError(cause) if cause else _not_arithmetic() from error
 

@@ -127,7 +127,7 @@ def _even_out(name: str, content: bytes) -> bytes:
     if PurePosixPath(name).suffix not in _TEXT_SUFFIXES:
         return content
     # Repeats are taken too, so that evening out a stored problem again changes nothing.
-    return re.sub(b"^(%s)+" % codecs.BOM_UTF8, b"", content).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return re.sub(b"^(?:%s)++" % codecs.BOM_UTF8, b"", content).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def _text(files: Mapping[str, bytes], name: str) -> str:

@@ -1,5 +1,6 @@
 """`problem.toml`, as it is written."""
 
+import re
 import tomllib
 from typing import Annotated, Any, Literal
 
@@ -15,6 +16,10 @@ from kerneljudge.judge.problem.outline import Outline
 from kerneljudge.judge.text import say
 
 MAX_MANIFEST_BYTES = 256 << 10
+MAX_KEY_PARTS = 32
+
+# tomllib's time and memory are quadratic in the parts of a dotted key.
+_LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_KEY_PARTS}}}""")
 
 Title = Annotated[str, Meta(min_length=1, max_length=200)]
 Language = Annotated[str, Meta(pattern=r"^[a-z]{2,3}$")]
@@ -95,6 +100,8 @@ class Manifest(Table, frozen=True, kw_only=True):
 def parse_manifest(text: str) -> Manifest:
     if len(text) > MAX_MANIFEST_BYTES:
         raise ProblemError(say("problem.toml is too large: the limit is 256 KiB."))
+    if _LONG_KEY.search(text):
+        raise ProblemError(say("problem.toml has a key of too many parts: the limit is $limit.", limit=MAX_KEY_PARTS))
     try:
         manifest = msgspec.convert(tomllib.loads(text), Manifest)
         parse_entry(manifest.entry)
@@ -144,7 +151,8 @@ def _case(table: CaseTable, kind: DeviceKind, work: WorkTable, reference: Outlin
         if written is None:
             return None
         try:
-            value = round(evaluate(str(written), reference.numbers | sizes))
+            # Python refuses to write a huge number in decimal.
+            value = round(evaluate(written if isinstance(written, str) else hex(written), reference.numbers | sizes))
             if value < 0:
                 raise FormulaError(say("it is negative"))
         except FormulaError as error:

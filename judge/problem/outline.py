@@ -35,8 +35,10 @@ def parse_python(filename: str, source: bytes) -> ast.Module:
         line, reason = error.lineno or 1, error.msg
         if reason.startswith("invalid") and error.text and error.offset:
             reason = lookalike_in(error.text[error.offset - 1 : error.offset]) or reason
-    except (ValueError, RecursionError, MemoryError) as error:
+    except ValueError as error:
         line, reason = 1, str(error)
+    except (RecursionError, MemoryError):
+        line, reason = 1, say("it is too long or too deeply nested")
     if source.decode(errors="replace").encode() != source and b"coding" not in source[:200]:
         raise not_utf8(filename)
     raise ProblemError(say("$file is not valid Python (line $line): $reason.", file=filename, line=line, reason=reason))

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+# shlex is quadratic in the length of a word.
+MAX_FLAG_LETTERS = 32_000
+
 
 @dataclass(frozen=True)
 class IncludePaths:
@@ -14,8 +17,13 @@ class IncludePaths:
 
 
 def split_flags(flags: Iterable[str]) -> list[str]:
-    """Torch hands its flags to a shell, so an empty one vanishes and one string may hold several."""
-    return shlex.split(" ".join(flags))
+    """Torch hands its flags to a shell, so an empty one vanishes and one string may hold several.
+
+    Raises ValueError.
+    """
+    if len(line := " ".join(flags)) > MAX_FLAG_LETTERS:
+        raise ValueError(f"the compiler's flags are too long: the limit is {MAX_FLAG_LETTERS:,} characters")
+    return shlex.split(line)
 
 
 def take_include_paths(flags: Sequence[str], scratch: Path) -> IncludePaths:
