@@ -30,6 +30,17 @@ class Mode(StrEnum):
     PROFILE = "profile"
 
 
+class Flag(StrEnum):
+    """A warning for programs to read. Each comes with a note for people."""
+
+    WEAK_PROBLEM = "weak_problem"
+    NO_OWN_KERNEL = "no_own_kernel"
+    TOO_SHORT = "too_short"
+    WAITS_FOR_DEVICE = "waits_for_device"
+    EMULATED = "emulated"
+    UNCONFINED = "unconfined"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Diagnostic:
     """An error or warning, placed in the contestant's own file where that is possible."""
@@ -208,6 +219,7 @@ class Result:
     # The sentences of `message`.
     explanation: tuple[Text, ...] = ()
     notes: tuple[Text, ...] = ()
+    flags: tuple[Flag, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
     cases: tuple[CaseResult, ...] = ()
     environment: dict[str, str] = field(default_factory=dict)
@@ -242,6 +254,10 @@ class Result:
             speedup=None,
             speedup_interval=None,
         )
+
+    def flagged(self, flag: Flag, note: Text) -> Self:
+        notes = self.notes if note in self.notes else (*self.notes, note)
+        return replace(self, flags=tuple(dict.fromkeys((*self.flags, flag))), notes=notes)
 
     def with_compiled_reference(self, times_us: Mapping[str, float]) -> Self:
         """Each case that was timed gets the time of the reference under `torch.compile`, by its name."""

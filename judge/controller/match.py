@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from kerneljudge.judge.builder import Build
 from kerneljudge.judge.controller.endings import explain_ending
-from kerneljudge.judge.result import Mode, Result, Verdict
+from kerneljudge.judge.result import Flag, Mode, Result, Verdict
 from kerneljudge.judge.runtime import protocol
 from kerneljudge.judge.runtime.channel import Channel, ClosedError, GarbledError, wait_for
 from kerneljudge.judge.runtime.protocol import MatchJob, Role, Ruling
@@ -207,8 +207,7 @@ def _with_own_kernel_note(result: Result, submission: Confined) -> Result:
         submission.read_file(protocol.NO_OWN_KERNEL_FILE, 1)
     except OSError:
         return result
-    text = say("No kernel of its own ran: PyTorch did the work.")
-    return replace(result, notes=(*result.notes, text))
+    return result.flagged(Flag.NO_OWN_KERNEL, say("No kernel of its own ran: PyTorch did the work."))
 
 
 def _shorten(log: str, limit: int = 1 << 16) -> str:

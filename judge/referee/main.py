@@ -13,7 +13,7 @@ from kerneljudge.judge.referee.schedule import Schedule
 from kerneljudge.judge.referee.scoresheet import Scoresheet
 from kerneljudge.judge.referee.soundness.survey import survey
 from kerneljudge.judge.referee.timing.throughput import Roofline
-from kerneljudge.judge.result import Verdict
+from kerneljudge.judge.result import Flag, Verdict
 from kerneljudge.judge.runtime import protocol
 from kerneljudge.judge.runtime.channel import Channel
 from kerneljudge.judge.runtime.device_runtime import runtime_of, unusable_device
@@ -71,7 +71,7 @@ def _referee(
         tasks.append(Task(module, sheet.case, job.device, job.precision, job.allclose))
         for warning in survey(tasks[-1]):
             if not sheet.case.hidden:
-                sheet.note(warning)
+                sheet.note(warning, Flag.WEAK_PROBLEM)
         if len(job.cases) > 1:
             tasks[-1].release()
     sheet.case = None

@@ -10,7 +10,7 @@ from kerneljudge.judge.referee.checking.bound import Errors
 from kerneljudge.judge.referee.checking.rejection import Rejection
 from kerneljudge.judge.referee.timing.statistics import Estimate
 from kerneljudge.judge.referee.timing.throughput import Roofline
-from kerneljudge.judge.result import CaseResult, Result, Verdict
+from kerneljudge.judge.result import CaseResult, Flag, Result, Verdict
 from kerneljudge.judge.runtime.protocol import Signal
 from kerneljudge.judge.text import Text, say
 
@@ -24,12 +24,15 @@ class Scoresheet:
     case: Case | None = None
     notes: list[Text] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)
+    flags: list[Flag] = field(default_factory=list)
     _cases: list[CaseResult] = field(default_factory=list)
     _times: list[Estimate] = field(default_factory=list)
     _reference_times: list[Estimate] = field(default_factory=list)
     _public_errors: Errors = field(default_factory=Errors)
 
-    def note(self, text: Text) -> None:
+    def note(self, text: Text, flag: Flag | None = None) -> None:
+        if flag and flag not in self.flags:
+            self.flags.append(flag)
         if text not in self.notes:
             self.notes.append(text)
 
@@ -66,6 +69,7 @@ class Scoresheet:
             accuracy=min(case.accuracy or 0.0 for case in self._cases),
             cases=tuple(self._cases),
             notes=tuple(self.notes),
+            flags=tuple(self.flags),
             environment=self.environment,
         )
         if not self._times:
@@ -108,6 +112,7 @@ class Scoresheet:
             diagnostics=(diagnostic,) if diagnostic else (),
             cases=tuple(cases),
             notes=tuple(self.notes),
+            flags=tuple(self.flags),
             environment=self.environment,
         )
 
@@ -135,7 +140,7 @@ class Scoresheet:
         self._times.append(time)
         self._reference_times.append(reference_time)
         if reference_time.value < noise.shortest_us:
-            self.note(say("The case $name is too short to be timed to within 1%.", name=case.name))
+            self.note(say("The case $name is too short to be timed to within 1%.", name=case.name), Flag.TOO_SHORT)
         if not case.hidden:
             self._note_costs(case_run)
         speedup = reference_time / time
