@@ -36,10 +36,12 @@ class Device:
     # The N of /dev/nvidiaN.
     minor: int | None = None
     driver: str | None = None
+    # None: the platform that has the name of `kind`.
+    platform_name: str | None = None
 
     @property
     def platform(self) -> "Platform":
-        return platform_named(self.kind)
+        return platform_named(self.platform_name or self.kind)
 
     @property
     def board(self) -> str:
@@ -96,6 +98,8 @@ class Platform(ABC):
     is_gpu: ClassVar[bool]
     # Whether its devices are used only when they are asked for by name.
     on_request: ClassVar[bool] = False
+    # Whether it only imitates a device. It then checks answers, and never gives a time or a rank.
+    emulates: ClassVar[bool] = False
     noise: ClassVar[ClockNoise]
     parts: ClassVar[Parts]
     # The work of known length for the self-test. 0 is the control kernel, a fixed amount of real work.
