@@ -85,4 +85,6 @@ function attach(area) {
   area.hidden = true;
 }
 
-document.querySelectorAll("textarea[data-editor]").forEach(attach);
+const attachAll = () => document.querySelectorAll("textarea[data-editor]").forEach(attach);
+attachAll();
+document.addEventListener("swap", attachAll);

@@ -220,6 +220,7 @@ NAMES = {
     "judge.selftest.LENGTHS_US": "retired.judge.LENGTHS_US",
     "judge.submission.main_file": "judge.conventions.main_file",
     "judge.submission.suffix": "judge.files.suffix",
+    "web.problem_form.stored_problem": "retired.pages.stored_problem",
     "web.prose.CACHE_BYTES": "web.rendered.CACHE_BYTES",
     "worker.crew.Crew": "worker.supervisor.Supervisor",
     "worker.errands.Errands": "worker.autocommit.Autocommit",

@@ -9,6 +9,7 @@ from kerneljudge.contest.site import Site
 from kerneljudge.web import errors
 from kerneljudge.web.forms import check_form_token
 from kerneljudge.web.rendering import STATIC
+from kerneljudge.web.repeats import act_once
 from kerneljudge.web.routes import ROUTERS
 from kerneljudge.web.security import SecurityHeaders
 
@@ -32,7 +33,7 @@ class HeadAsGet:
 
 
 def create_pages(site: Site) -> ASGIApp:
-    app = FastAPI(openapi_url=None, dependencies=[Depends(check_form_token)])
+    app = FastAPI(openapi_url=None, dependencies=[Depends(check_form_token), Depends(act_once, scope="function")])
     app.state.site = site
     for router in ROUTERS:
         app.include_router(router)

@@ -1,18 +1,24 @@
 """Refusals and faults, as pages."""
 
+import logging
 from urllib.parse import unquote
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from sqlalchemy.exc import OperationalError, TimeoutError
 from starlette.exceptions import HTTPException
 from starlette.types import Message, Receive, Scope, Send
 
 from kerneljudge.contest.errors import Invalid, NotFound, NotSignedIn, Refusal
 from kerneljudge.judge.text import say
+from kerneljudge.web.refused import Refused
 from kerneljudge.web.rendering import url
+from kerneljudge.web.repeats import Repeated
 from kerneljudge.web.security import local_address
-from kerneljudge.web.visit import Refused, Visit
+from kerneljudge.web.visit import Visit
+
+log = logging.getLogger(__name__)
 
 
 class FormAgain(Response):
@@ -44,6 +50,9 @@ def install(app: FastAPI) -> None:
     app.exception_handler(Refusal)(_refused)
     app.exception_handler(RequestValidationError)(_malformed)
     app.exception_handler(HTTPException)(_unrouted)
+    app.exception_handler(Repeated)(_repeated)
+    app.exception_handler(OperationalError)(_unavailable)
+    app.exception_handler(TimeoutError)(_unavailable)
     app.exception_handler(Exception)(_failed)
 
 
@@ -51,10 +60,14 @@ def _refused(request: Request, refusal: Refusal) -> Response:
     if hasattr(request.state, "form"):
         return FormAgain(request, refusal)
     visit = Visit(request)
-    if isinstance(refusal, NotSignedIn):
+    if isinstance(refusal, NotSignedIn) and not visit.unsent_texts:
         return visit.redirect(url("/sign-in", next=visit.here()))
     visit.identify()
     return visit.page("error.html", status=refusal.status, code=refusal.status, reason=refusal.text)
+
+
+def _repeated(_request: Request, repeated: Repeated) -> Response:
+    return repeated.answer
 
 
 def _malformed(request: Request, error: RequestValidationError) -> Response:
@@ -70,6 +83,12 @@ def _unrouted(request: Request, error: HTTPException) -> Response:
     if error.status_code in (404, 405):
         return _refused(request, NotFound(say("There is no page at this address.")))
     return _refused(request, Invalid(say("The form could not be read. Send text of over 1 MiB as a file.")))
+
+
+def _unavailable(request: Request, error: Exception) -> Response:
+    log.error("the database is out of reach: %s", error)
+    reason = say("The database is out of reach. Try again in a moment.")
+    return Visit(request).page("error.html", status=503, headers={"Retry-After": "5"}, code=503, reason=reason)
 
 
 def _failed(request: Request, _error: Exception) -> Response:

@@ -2,14 +2,16 @@
 
 import hmac
 from typing import Annotated, TypeVar
+from urllib.parse import urlsplit
 
 from fastapi import Form, Request, UploadFile
 from pydantic import AfterValidator, BeforeValidator
 
-from kerneljudge.contest.errors import Forbidden
+from kerneljudge.contest.errors import Forbidden, Invalid
 from kerneljudge.contest.submissions.batches import Upload
 from kerneljudge.judge.text import say
-from kerneljudge.web.visit import Visiting
+from kerneljudge.web.refused import Typed
+from kerneljudge.web.visit import Visit, Visiting
 
 Value = TypeVar("Value")
 
@@ -25,9 +27,21 @@ async def check_form_token(request: Request, visit: Visiting) -> None:
     if request.method != "POST":
         return
     form = await request.form()
-    if not hmac.compare_digest(str(form.get("form_token")).encode(), visit.form_token.encode()):
+    is_ours = hmac.compare_digest(str(form.get("form_token")).encode(), visit.form_token.encode())
+    # Another site must not get its own words into one of our forms, ready to be sent.
+    if not is_ours and _is_from_elsewhere(request, visit):
         raise Forbidden(say("This form has expired, or came from another site. Go back, reload it and try again."))
     request.state.form = form
+    if not is_ours:
+        raise Forbidden(say("This form has expired, because you have been signed in or out since. Send it again."))
+    if name := next(iter(Typed(form).lost_files.values()), None):
+        raise Invalid(say("Choose $file again. It has changed, or the browser no longer holds it.", file=name))
+
+
+def _is_from_elsewhere(request: Request, visit: Visit) -> bool:
+    """A browser names the page's origin in every POST."""
+    own = (request.url.netloc, urlsplit(visit.origin).netloc)
+    return request.headers.get("Origin", visit.origin).partition("://")[2] not in own
 
 
 def chosen_file(file: UploadFile | None) -> Upload | None:

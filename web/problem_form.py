@@ -2,19 +2,23 @@
 
 import json
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import PureWindowsPath
 from typing import Annotated
 
 from fastapi import Depends, UploadFile
 
-from kerneljudge.contest.download import Download
+from kerneljudge.contest.errors import Invalid
+from kerneljudge.contest.problems import editing
 from kerneljudge.contest.submissions.batches import Upload
-from kerneljudge.judge.files import pack_zip
-from kerneljudge.judge.problem import Problem, problem_from_upload
+from kerneljudge.judge.files import FileError, pack_zip, unpack_zip
+from kerneljudge.judge.problem import Problem
 from kerneljudge.judge.problem.model import MANIFEST
+from kerneljudge.judge.text import say
 from kerneljudge.web.forms import Field, Lines, chosen_file
 from kerneljudge.web.listings import text_of
+from kerneljudge.web.visit import Visiting
 
 EXAMPLE_REFERENCE = """\
 import torch
@@ -36,6 +40,19 @@ def get_init_inputs():
     return []
 """
 
+TEXTS = ("reference", "statement_en", "statement_zh", "manifest")
+DEFAULT_REFERENCE = "reference.py"
+
+# The manifest is parsed only later, within a budget.
+_TITLE_KEY = re.compile(r"""^[ \t]*\[?["']?title\b""", re.MULTILINE)
+_REFERENCE_KEY = re.compile(r"""^[ \t]*reference[ \t]*=[ \t]*["']([^"'\n/]+\.py)["']""", re.MULTILINE)
+_TABLE = re.compile(r"^[ \t]*\[", re.MULTILINE)
+
+
+async def _absent_texts(visit: Visiting) -> Collection[str]:
+    visit.viewer.require_user()
+    return [name for name in TEXTS if name not in visit.request.state.form]
+
 
 @dataclass
 class ProblemForm:
@@ -45,43 +62,74 @@ class ProblemForm:
     statement_en: Field[Lines] = ""
     statement_zh: Field[Lines] = ""
     manifest: Field[Lines] = ""
+    # A field that was emptied removes its text. One that was not sent at all leaves it.
+    absent: Annotated[Collection[str], Depends(_absent_texts)] = ()
 
     @classmethod
     def showing(cls, problem: Problem | None) -> "ProblemForm":
         if problem is None:
             return cls(reference=EXAMPLE_REFERENCE)
-        return cls(
-            reference=problem.reference_source,
-            statement_en=problem.statements.get("en", ""),
-            statement_zh=problem.statements.get("zh", ""),
-            manifest=text_of(problem.files.get(MANIFEST, b"")),
-        )
+        texts = editing.texts_of(problem)
+        return cls(None, "", *(texts[name] for name in TEXTS))
 
     def upload(self, earlier: Problem | None = None) -> Upload:
-        """The chosen file, or else the texts. Files of the earlier version that the form does not show are kept."""
-        if uploaded := chosen_file(self.file):
-            return uploaded
-        reference = earlier.reference if earlier else "reference.py"
-        texts = {
-            "statement.md": "",
-            "statement.en.md": self.statement_en,
-            "statement.zh.md": self.statement_zh,
-            MANIFEST: self._manifest(),
-        }
-        kept: Mapping[str, bytes] = earlier.files if earlier else {}
-        files = {name: content for name, content in kept.items() if name not in texts}
-        files |= {name: text.encode() for name, text in texts.items() if text.strip()}
-        return Upload(filename="problem.zip", content=pack_zip(files | {reference: self.reference.encode()}))
+        """A chosen `.py` takes the place of the reference, and a zip that of the whole earlier version."""
+        chosen, shown = chosen_file(self.file), self.showing(earlier)
+        form = replace(self, **{name: getattr(shown, name) for name in self.absent if earlier})
+        if chosen and not chosen.filename.lower().endswith(".py"):
+            return form._completing(chosen, shown)
+        known = earlier.reference if earlier else _module_name(chosen)
+        named = _REFERENCE_KEY.search(form.manifest)
+        name = named[1] if named else DEFAULT_REFERENCE if form.manifest.strip() else known
+        replaced = (known, MANIFEST, *editing.STATEMENTS)
+        files = {path: content for path, content in (earlier.files if earlier else {}).items() if path not in replaced}
+        files |= form._files() | {name: chosen.content if chosen else form.reference.encode()}
+        return form._packed(files, name)
 
-    def _manifest(self) -> str:
-        if not self.title.strip() or re.search(r"^\W*title\b", self.manifest, re.MULTILINE):
-            return self.manifest
-        # A JSON string is a TOML string too.
-        return f"title = {json.dumps(self.title.strip(), ensure_ascii=False)}\n{self.manifest}"
+    def _completing(self, chosen: Upload, shown: "ProblemForm") -> Upload:
+        """What was typed beside a zip goes into it."""
+        typed = dict(self._files().items() - shown._files().items())
+        if not (typed or self.title.strip()) or not chosen.filename.lower().endswith(".zip"):
+            return chosen
+        try:
+            files = unpack_zip(chosen.content)
+        except FileError as error:
+            raise Invalid(error.text) from error
+        for name in typed:
+            if name in files or name.replace(".en.", ".") in files:
+                raise Invalid(say("The zip has its own $file. Empty that field, or take it out of the zip.", file=name))
+        modules = [name for name in files if name.endswith(".py") and "/" not in name]
+        return self._packed(files | typed, modules[0] if len(modules) == 1 else DEFAULT_REFERENCE)
+
+    def _files(self) -> dict[str, bytes]:
+        texts = {"statement.en.md": self.statement_en, "statement.zh.md": self.statement_zh, MANIFEST: self.manifest}
+        return {name: text.encode() for name, text in texts.items() if text.strip()}
+
+    def _packed(self, files: dict[str, bytes], reference: str) -> Upload:
+        if title := self.title.strip():
+            manifest = files.get(MANIFEST, f"reference = {_quoted(reference)}".encode())
+            files = files | {MANIFEST: manifest + _title_after(text_of(manifest), title).encode()}
+        return Upload(filename="problem.zip", content=pack_zip(files))
 
 
 Authored = Annotated[ProblemForm, Depends()]
 
 
-def stored_problem(slug: str, download: Download) -> Problem:
-    return problem_from_upload(slug, download.filename, download.content)
+def _module_name(chosen: Upload | None) -> str:
+    """An upload keeps its name, because a solution may import the reference by it."""
+    stem = PureWindowsPath(chosen.filename).stem if chosen else ""
+    return f"{stem}.py" if re.fullmatch(r"\w[\w -]{0,60}", stem) else DEFAULT_REFERENCE
+
+
+def _title_after(manifest: str, title: str) -> str:
+    """It goes at the end, so that an error names the line that was typed. After a table, only a table can."""
+    if not _TITLE_KEY.search(manifest):
+        return f"\n\n[title]\nen = {_quoted(title)}\n" if _TABLE.search(manifest) else f"\ntitle = {_quoted(title)}\n"
+    if title not in manifest and _quoted(title) not in manifest:
+        raise Invalid(say("problem.toml has another title. Empty the field Title, or change it there."))
+    return ""
+
+
+def _quoted(text: str) -> str:
+    # A JSON string is a TOML string too.
+    return json.dumps(text, ensure_ascii=False)

@@ -1,6 +1,7 @@
 """The Jinja environments, one for each language."""
 
 import hashlib
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote, urlencode
@@ -8,6 +9,8 @@ from urllib.parse import quote, urlencode
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 import kerneljudge
+from kerneljudge.contest.revisions import revision_of
+from kerneljudge.judge.submission import SUFFIXES
 from kerneljudge.web import charts, formats, listings, prose
 from kerneljudge.web.languages import LANGUAGES, Language
 
@@ -38,6 +41,7 @@ def environment(language: Language) -> Environment:
         lstrip_blocks=True,
     )
     jinja.filters |= formats.FILTERS | {"tell": language.tell, "markdown": prose.markdown}
+    jinja.tests["moment"] = lambda value: isinstance(value, datetime)
     jinja.globals |= {
         "_": language.gettext,
         "ngettext": language.ngettext,
@@ -50,5 +54,15 @@ def environment(language: Language) -> Environment:
         "asset": asset,
         "charts": charts,
         "listing": listings.listing,
+        "compare": listings.compare,
+        "submission_suffixes": SUFFIXES,
+        "revision_of": revision_of,
     }
     return jinja
+
+
+@cache
+def in_every_language(template: str, table: str) -> dict[str, str]:
+    """All that a template's table of labels calls each value, for a search to match."""
+    tables = [getattr(environment(each).get_template(template).module, table) for each in LANGUAGES.values()]
+    return {value: " ".join(each[value] for each in tables) for value in tables[0]}

@@ -3,8 +3,7 @@
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from functools import cache
 from typing import Annotated, Any
 from urllib.parse import quote, unquote
@@ -20,10 +19,12 @@ from kerneljudge.contest.errors import Refusal
 from kerneljudge.contest.paging import Paging
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import TokenKind
+from kerneljudge.contest.tables.base import now
 from kerneljudge.contest.viewer import ANONYMOUS
 from kerneljudge.judge.text import Text
 from kerneljudge.web import security
 from kerneljudge.web.languages import choose_language
+from kerneljudge.web.refused import Refused, Typed
 from kerneljudge.web.rendering import environment, url
 
 SESSION = "kj_session"
@@ -37,15 +38,6 @@ ZONE = "kj_zone"
 
 YEAR = timedelta(days=365)
 PER_PAGE = 50
-
-
-@dataclass(frozen=True)
-class Refused:
-    """A form that was turned down. Its page is shown again, with the reason and all that was typed."""
-
-    action: str
-    typed: FormData
-    refusal: Refusal
 
 
 @cache
@@ -65,7 +57,11 @@ class Visit:
         self.zone = ZoneInfo(zone if (zone := unquote(cookies.get(ZONE, ""))) in zone_names() else "UTC")
         self.notice = self.language.plain(unquote(cookies.get(NOTICE, "")))
         self.refused: Refused | None = request.scope.get("refused")
-        self.now = datetime.now(UTC)
+        self.now = now()
+        # Tells this showing of a form from any other, so that sending it twice can be told from filling it in twice.
+        self.form_id = secrets.token_hex(16)
+        self.answer: Response | None = None
+        self._shows_refused_form = False
         self._visitor = cookies.get(VISITOR) or secrets.token_urlsafe(32)
 
     def identify(self) -> None:
@@ -83,8 +79,12 @@ class Visit:
         return (self.site.settings.public_url or str(self.request.url.replace(path="", query=""))).rstrip("/")
 
     @property
+    def browser_secret(self) -> str:
+        return self.session or self._visitor
+
+    @property
     def form_token(self) -> str:
-        return security.form_token(self.session or self._visitor)
+        return security.form_token(self.browser_secret)
 
     @property
     def path(self) -> str:
@@ -96,12 +96,24 @@ class Visit:
             return self._form_page()
         return url(self.path, **(dict(self.request.query_params) | changes))
 
-    def typed_into(self, action: str) -> FormData | None:
-        return self.refused.typed if self.refused and self.refused.action == unquote(action) else None
+    def typed_into(self, action: str) -> Typed | None:
+        if self.refused is None or self.refused.action != unquote(action):
+            return None
+        self._shows_refused_form = True
+        return self.refused.merged
+
+    @property
+    def unsent_texts(self) -> dict[str, str]:
+        """What was typed into a form that failed, and that is not among those which this page has shown so far."""
+        form = self.refused.typed if self.refused else getattr(self.request.state, "form", FormData())
+        return {} if self._shows_refused_form else Typed(form).texts
 
     def page(self, template: str, /, *, status: int = 200, headers: Mapping[str, str] = {}, **values: Any) -> Response:
         html = environment(self.language).get_template(template).render(visit=self, viewer=self.viewer, **values)
-        response = HTMLResponse(html, self.refused.refusal.status if self.refused else status, headers)
+        response = self.answer = HTMLResponse(html, self.refused.refusal.status if self.refused else status, headers)
+        if self.session:
+            # Or Back would show it again after signing out.
+            response.headers["Cache-Control"] = "no-store"
         if VISITOR not in self.request.cookies:
             self.remember(response, VISITOR, self._visitor)
         if self.notice:
@@ -110,15 +122,15 @@ class Visit:
 
     def secret(self, title: Text, secret: str, advice: Text, back: str) -> Response:
         """A token or a link that is shown only this once."""
-        unkept = {"Cache-Control": "no-store"}
-        return self.page("account/secret.html", headers=unkept, title=title, secret=secret, advice=advice, back=back)
+        return self.page("account/secret.html", title=title, secret=secret, advice=advice, back=back)
 
     def attachment(self, download: Download) -> Response:
-        return Response(download.content, media_type=download.media_type, headers=download.headers)
+        headers = download.headers | {"Cache-Control": "no-store"}
+        return Response(download.content, media_type=download.media_type, headers=headers)
 
     def redirect(self, address: str, notice: Text | None = None) -> Response:
         """The notice, which must have no values, is shown on the next page."""
-        response = RedirectResponse(security.local_address(address), 303)
+        response = self.answer = RedirectResponse(security.local_address(address), 303)
         if notice:
             self.remember(response, NOTICE, quote(notice.template), timedelta(minutes=1))
         return response

@@ -1,21 +1,27 @@
+import re
 from contextlib import closing
+from functools import cache
 from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from kerneljudge.cli.serve import build_app
+from kerneljudge.contest.accounts import sign_in
 from kerneljudge.contest.database import migrate
 from kerneljudge.contest.settings import Settings
 from kerneljudge.contest.site import Site
 from kerneljudge.web.app import create_pages
 from kerneljudge.web.rendering import asset
 from tests import needs
-from tests.contest.world import World
+from tests.contest.world import World, one_world, postgres_site, sqlite_site, world
+from tests.services import postgres
 from tests.web.reader import Reader
 from tests.web.scene import Scene
 
-PATIENCE_MS = 240_000
+__all__ = ["one_world", "postgres", "postgres_site", "sqlite_site", "world"]
+
+PATIENCE_MS = 15_000
 UNWANTED_FEATURES = (
     # Each of these costs processor time for every window or page, and no page can tell.
     *("InitialWebUI", "PreloadTopChromeWebUI", "RenderDocument", "SpareRendererForSitePerProcess"),
@@ -35,14 +41,28 @@ def browser():
         yield playwright.chromium.launch(executable_path=needs.program("chromium"), args=flags)
 
 
+pages_of = cache(create_pages)
+
+
+def is_fault(message):
+    """The browser logs a refused form as an error too."""
+    return message.type == "error" and not re.search(r"status of (401|403|409|422)", message.text)
+
+
 @pytest.fixture
 def open_tab(browser):
-    """Opens tabs with cookies of their own. The test fails if one logs an error or asks another host for anything."""
+    """Opens tabs with cookies of their own, or `beside` another.
+
+    The test fails if one logs an error or asks another host for anything.
+    A tab keeps the `questions` that it was asked, and answers as `agrees` says.
+    """
     contexts, faults = [], []
 
-    def opened(server, session=None, **options):
-        context = browser.new_context(
-            base_url=server.url, **({"locale": "en-US", "reduced_motion": "reduce"} | options)
+    def opened(server, session=None, *, beside=None, **options):
+        context = (
+            beside.context
+            if beside
+            else browser.new_context(base_url=server.url, **({"locale": "en-US", "reduced_motion": "reduce"} | options))
         )
         contexts.append(context)
         context.set_default_timeout(PATIENCE_MS)
@@ -51,10 +71,15 @@ def open_tab(browser):
         tab = context.new_page()
         own = (f"{server.url}/", "data:")
         tab.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
-        tab.on("console", lambda message: message.type == "error" and faults.append(f"{tab.url}: {message.text}"))
+        tab.on("console", lambda message: is_fault(message) and faults.append(f"{tab.url}: {message.text}"))
         tab.on("pageerror", lambda error: faults.append(f"{tab.url}: {error}"))
-        tab.on("dialog", lambda dialog: dialog.accept())
+        tab.on("dialog", lambda dialog: answer(tab, dialog))
+        tab.questions, tab.agrees = [], True
         return tab
+
+    def answer(tab, dialog):
+        tab.questions.append(dialog.message)
+        (dialog.accept if tab.agrees else dialog.dismiss)()
 
     yield opened
     for context in contexts:
@@ -83,3 +108,33 @@ def reader(scene):
     return lambda caller=None, **options: Reader(
         pages, cookies=caller and {"kj_session": scene.session(caller)}, **options
     )
+
+
+@pytest.fixture(scope="module")
+def bare_stage(sqlite_site):
+    """The site of `one_world`, which each test finds empty, served over HTTP."""
+    with World(sqlite_site).served(build_app(sqlite_site)) as url:
+        yield SimpleNamespace(url=url)
+
+
+@pytest.fixture
+def tab_of(bare_stage, one_world, open_tab):
+    def opened(caller, address, **options):
+        tab = open_tab(bare_stage, caller and sign_in.sign_in_with_token(one_world.site, caller.token).token, **options)
+        tab.goto(address)
+        return tab
+
+    return opened
+
+
+@pytest.fixture
+def reader_of(world):
+    """On each database."""
+
+    def opened(caller=None):
+        return Reader(
+            pages_of(world.site),
+            cookies=caller and {"kj_session": sign_in.sign_in_with_token(world.site, caller.token).token},
+        )
+
+    return opened

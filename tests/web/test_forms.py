@@ -5,7 +5,6 @@ import io
 import re
 import threading
 import zipfile
-from collections import defaultdict
 
 import pytest
 
@@ -13,6 +12,7 @@ from kerneljudge.web import rendering
 from kerneljudge.web.routes import ROUTERS
 from tests.contest.test_providers import CLIENT, SECRET, Provider
 from tests.contest.world import REFERENCE, accepted, in_minutes
+from tests.web.reader import Form
 from tests.web.scene import MARKUP
 
 ROUTES = [route for router in ROUTERS for route in router.routes]
@@ -161,7 +161,10 @@ def test_signing_in_through_a_provider(scene, reader):
         scene.world.configure(oidc_issuer=provider.url, oidc_client_id=CLIENT, oidc_client_secret=SECRET)
         visitor = reader()
         assert "Continue with SSO" in visitor.get("/sign-in").text
-        leaving = visitor.send_form("/sign-in/oidc", next="/contests/cup")
+        page = visitor.get("/sign-up?next=/contests/cup").text
+        assert re.search(r'action="/sign-up"((?!</form>).)*formaction="/sign-in/oidc"', page, re.S)
+        code = scene.world.admin.post("/invitations", role="organizer")["code"]
+        leaving = visitor.post("/sign-in/oidc", data=Form(page, "/sign-up").fields | {"invitation": code})
         destination = html.unescape(re.search(r'content="0; url=([^"]+)"', leaving.text)[1])
         code = provider.approve(destination, "from-campus")
         back = visitor.get(
@@ -169,6 +172,7 @@ def test_signing_in_through_a_provider(scene, reader):
         )
         provider.shutdown()
     assert (back.url.path, visitor.name) == ("/contests/cup", "from-campus")
+    assert visitor.get("/manage").status_code == 200
 
 
 def test_a_team_is_made_joined_and_left(scene, reader):
@@ -301,10 +305,20 @@ def test_a_contests_problems_are_moved_and_saving_its_settings_disturbs_nothing(
     before = api.get("/contests/cup")
     assert [each["slug"] for each in before["problems"]] == ["prefix-sum", "softmax", "rmsnorm"]
 
-    form = defaultdict(list, zone=["UTC"], rule=["points"], admission=["open"], description=[before["description"]])
-    page = organizer.get("/manage/contests/cup").text.partition("<main")[2]
-    for kind, name, value, rest in re.findall(r'<input type="([\w-]+)" name="(\w+)" value="([^"]*)"([^>]*)', page):
-        if kind != "checkbox" or "checked" in rest:
-            form[name].append(html.unescape(value))
-    assert "Saved." in organizer.post("/manage/contests/cup", data=form).text
+    assert "Saved." in organizer.fill_in(organizer.get("/manage/contests/cup"), "/manage/contests/cup").text
     assert api.get("/contests/cup") == before
+
+
+def test_a_search_knows_tags_and_actions_in_every_language(scene, reader):
+    admin = reader(scene.world.admin)
+    assert 'href="/problems/layernorm"' in admin.get("/problems?search=归一化").text
+    scene.world.admin.put(f"/submissions/{scene.wrong}/disqualification", reason="Copied")
+    for search in ("Disqualified lane-zero", "取消 copied"):
+        assert f'href="/submissions/{scene.wrong}"' in admin.get("/manage/audit", params={"search": search}).text
+
+
+def test_with_sign_up_closed_no_invitation_is_offered(scene, reader, monkeypatch):
+    monkeypatch.setattr(scene.world.site, "settings", scene.world.site.settings)
+    scene.world.configure(sign_up="closed")
+    page = reader(scene.world.admin).get("/manage/invitations").text
+    assert ("Sign-up is closed" in page, 'action="/manage/invitations"' in page) == (True, False)

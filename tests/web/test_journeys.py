@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.services import Server, wait_for
+from tests.web.gestures import follow, press, sign_in, write
 from tests.web.scene import PROBLEMS
 
 LOOP = (PROBLEMS / "vector-add/solutions/accepted/loop.cpp").read_text()
@@ -20,29 +21,10 @@ def server(tmp_path_factory):
         yield running
 
 
-def press(tab, name):
-    tab.locator("main").get_by_role("button", name=name, exact=True).click()
-
-
-def follow(tab, name):
-    tab.locator("main").get_by_role("link", name=name, exact=True).first.click()
-
-
 def sign_up(tab, name):
     tab.get_by_label("User name").fill(name)
     tab.get_by_label("Password").fill("a long password")
     press(tab, "Sign up")
-
-
-def sign_in(tab, token):
-    tab.get_by_label("Token").fill(token)
-    press(tab, "Sign in")
-
-
-def write(tab, text):
-    tab.locator(".cm-content").click()
-    tab.keyboard.press("Control+A")
-    tab.keyboard.insert_text(text)
 
 
 def test_a_new_installation_leads_its_admin_to_a_first_verdict(server, open_tab):

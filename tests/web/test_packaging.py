@@ -55,7 +55,8 @@ def wheel_files(source, **environment):
 
 
 def test_without_npm_a_wheel_has_every_file_and_no_bundle(tracked, unpacked_sdist):
-    own = {"__init__.py", "__main__.py", "py.typed"}
+    beside_the_links = (name for name in tracked if name.startswith("kerneljudge/") and not (ROOT / name).is_symlink())
+    own = {name.removeprefix("kerneljudge/") for name in beside_the_links}
     assert wheel_files(unpacked_sdist, PATH="") == own | {name for name in tracked if name.startswith(PACKAGES)}
 
 

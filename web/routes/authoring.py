@@ -3,12 +3,13 @@
 from fastapi import APIRouter, Response
 
 from kerneljudge.contest import boards
+from kerneljudge.contest.paging import Paging
 from kerneljudge.contest.problems import browsing, versions
 from kerneljudge.contest.submissions.batches import Upload
 from kerneljudge.judge.problem import Problem
 from kerneljudge.judge.text import say
 from kerneljudge.web.forms import Field
-from kerneljudge.web.problem_form import Authored, ProblemForm, stored_problem
+from kerneljudge.web.problem_form import Authored, ProblemForm
 from kerneljudge.web.rendering import url
 from kerneljudge.web.visit import Paged, Visit, Visiting
 
@@ -26,9 +27,15 @@ def list_problems(visit: Visiting, paging: Paged, search: str = "") -> Response:
 def new_problem(visit: Visiting, slug: str = "", base: int | None = None) -> Response:
     """With a slug and the number of one of its versions, the form starts from that version."""
     visit.viewer.require_organizer()
-    form = ProblemForm.showing(_version(visit, slug, base))
+    if base and visit.refused and visit.refused.changed:
+        base = versions.list_versions(visit.site, visit.viewer, slug, Paging(per_page=1)).items[0].number
     return visit.page(
-        "manage/problem_form.html", form=form, slug=slug, base=base, boards=boards.list_boards(visit.site)
+        "manage/problem_form.html",
+        form=ProblemForm.showing(_version(visit, slug, base)),
+        slug=slug,
+        base=base,
+        revision=browsing.get_problem(visit.site, visit.viewer, slug).revision if base else None,
+        boards=boards.list_boards(visit.site),
     )
 
 
@@ -41,12 +48,24 @@ def add_problem(
     board: Field[str | None] = None,
     publish: Field[bool] = False,
     preview: Field[bool] = False,
+    use: Field[bool] = False,
+    revision: Field[str] = "",
 ) -> Response:
     upload = form.upload(_version(visit, slug, base))
     if preview:
         return show_preview(visit, slug, upload)
     version = versions.upload(
-        visit.site, visit.viewer, slug, upload.filename, upload.content, publish=publish, board=board, only_new=not base
+        visit.site,
+        visit.viewer,
+        slug,
+        upload.filename,
+        upload.content,
+        board=board,
+        only_new=not base,
+        # An edit never publishes, and never empties a leaderboard by itself.
+        publish=publish and not base,
+        use=use or publish,
+        revision=revision,
     )
     return visit.redirect(url("/manage/problems", version.slug))
 
@@ -66,7 +85,7 @@ def list_versions(visit: Visiting, slug: str, paging: Paged) -> Response:
 
 @router.post("/problems/{slug}/publish")
 def set_published(visit: Visiting, slug: str, published: Field[bool]) -> Response:
-    versions.set_published(visit.site, visit.viewer, slug, published)
+    versions.set_published(visit.site, visit.viewer, slug, published, at_once=True)
     return visit.back(say("Saved."))
 
 
@@ -76,10 +95,10 @@ def download_version(visit: Visiting, slug: str, number: int) -> Response:
 
 
 @router.post("/problems/{slug}/versions/{number}/use")
-def use_version(visit: Visiting, slug: str, number: int) -> Response:
-    versions.use_version(visit.site, visit.viewer, slug, number)
+def use_version(visit: Visiting, slug: str, number: int, revision: Field[str] = "") -> Response:
+    versions.use_version(visit.site, visit.viewer, slug, number, revision=revision)
     return visit.back(say("New submissions are judged with this version."))
 
 
 def _version(visit: Visit, slug: str, number: int | None) -> Problem | None:
-    return stored_problem(slug, versions.download_version(visit.site, visit.viewer, slug, number)) if number else None
+    return versions.get_definition(visit.site, visit.viewer, slug, number) if number else None

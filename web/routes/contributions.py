@@ -9,13 +9,14 @@ from kerneljudge.contest.schedule import Phase
 from kerneljudge.contest.submissions import views as submissions
 from kerneljudge.contest.submissions.batches import Upload
 from kerneljudge.contest.tables.contributions import Decision
-from kerneljudge.judge.problem import Problem
+from kerneljudge.judge.problem.model import MANIFEST
 from kerneljudge.judge.text import say
+from kerneljudge.web import listings
 from kerneljudge.web.forms import Blank, Field, chosen_file
-from kerneljudge.web.problem_form import Authored, ProblemForm, stored_problem
+from kerneljudge.web.problem_form import Authored, ProblemForm
 from kerneljudge.web.rendering import url
 from kerneljudge.web.routes.authoring import show_preview
-from kerneljudge.web.visit import Paged, Visit, Visiting
+from kerneljudge.web.visit import Paged, Visiting
 
 router = APIRouter(prefix="/contributions")
 
@@ -59,7 +60,20 @@ def propose(
 @router.get("/{contribution_id}")
 def show_contribution(visit: Visiting, contribution_id: int) -> Response:
     contribution = contributions.get_contribution(visit.site, visit.viewer, contribution_id)
-    return visit.page("contributions/contribution.html", contribution=contribution)
+    proposed = contributions.get_definition(visit.site, visit.viewer, contribution_id)
+    # The page shows the others already.
+    files = {
+        name: content
+        for name, content in proposed.files.items()
+        if name != proposed.reference and not name.endswith(".md")
+    }
+    return visit.page(
+        "contributions/contribution.html",
+        contribution=contribution,
+        cases=proposed.cases,
+        files=files,
+        texts=listings.texts_of(dict(sorted(files.items(), key=lambda file: file[0] != MANIFEST))),
+    )
 
 
 @router.get("/{contribution_id}/download")
@@ -70,7 +84,7 @@ def download(visit: Visiting, contribution_id: int) -> Response:
 @router.get("/{contribution_id}/revise")
 def revision_page(visit: Visiting, contribution_id: int) -> Response:
     contribution = contributions.get_contribution(visit.site, visit.viewer, contribution_id)
-    form = ProblemForm.showing(_proposed(visit, contribution))
+    form = ProblemForm.showing(contributions.get_definition(visit.site, visit.viewer, contribution_id))
     return visit.page("contributions/form.html", form=form, contribution=contribution)
 
 
@@ -81,15 +95,22 @@ def revise(
     form: Authored,
     solution: UploadFile | None = None,
     preview: Field[bool] = False,
+    revision: Field[str] = "",
 ) -> Response:
     contribution = contributions.get_contribution(visit.site, visit.viewer, contribution_id)
-    problem = form.upload(_proposed(visit, contribution))
+    problem = form.upload(contributions.get_definition(visit.site, visit.viewer, contribution_id))
     if preview:
         return show_preview(visit, contribution.slug, problem)
     earlier = submissions.download_source(visit.site, visit.viewer, contribution.solution.id)
     chosen = chosen_file(solution) or Upload(filename=earlier.filename, content=earlier.content)
-    contributions.revise(visit.site, visit.viewer, contribution_id, problem, chosen)
+    contributions.revise(visit.site, visit.viewer, contribution_id, problem, chosen, revision=revision)
     return visit.redirect(url("/contributions", contribution_id))
+
+
+@router.post("/{contribution_id}/withdraw")
+def withdraw_proposal(visit: Visiting, contribution_id: int) -> Response:
+    contributions.withdraw(visit.site, visit.viewer, contribution_id)
+    return visit.back()
 
 
 @router.post("/{contribution_id}/respond")
@@ -110,8 +131,3 @@ def respond(
     else:
         contributions.comment(visit.site, visit.viewer, contribution_id, text)
     return visit.back()
-
-
-def _proposed(visit: Visit, contribution: contributions.ContributionView) -> Problem:
-    download = contributions.download_contribution(visit.site, visit.viewer, contribution.id)
-    return stored_problem(contribution.slug, download)

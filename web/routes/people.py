@@ -27,14 +27,14 @@ def create_user(visit: Visiting, name: Field[str] = "", role: Field[Role] = Role
 
 
 @router.post("/users/{name}/role")
-def set_role(visit: Visiting, name: str, role: Field[Role]) -> Response:
-    users.set_role(visit.site, visit.viewer, name, role)
+def set_role(visit: Visiting, name: str, role: Field[Role], revision: Field[str] = "") -> Response:
+    users.set_role(visit.site, visit.viewer, name, role, revision=revision)
     return visit.back(say("Saved."))
 
 
 @router.post("/users/{name}/quota")
-def set_quota(visit: Visiting, name: str, seconds: Field[float | None] = None) -> Response:
-    moderation.set_quota(visit.site, visit.viewer, name, seconds)
+def set_quota(visit: Visiting, name: str, seconds: Field[float | None] = None, revision: Field[str] = "") -> Response:
+    moderation.set_quota(visit.site, visit.viewer, name, seconds, revision=revision)
     return visit.back(say("Saved."))
 
 

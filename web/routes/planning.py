@@ -42,6 +42,7 @@ class PlanForm(BaseModel):
     unsolved_speedup: float
     opens_sources: bool = False
     finalists: int
+    revision: str = ""
 
     def plan(self, earlier: ContestPlan | None = None) -> ContestPlan:
         chosen = [
@@ -76,14 +77,16 @@ def create_contest(visit: Visiting, form: Annotated[PlanForm, Form()]) -> Respon
 
 @router.get("/contests/{slug}")
 def edit_contest(visit: Visiting, slug: str) -> Response:
-    plan = planning.get_plan(visit.site, visit.viewer, slug)
-    return _form(visit, plan, views.get_contest(visit.site, visit.viewer, slug))
+    visit.viewer.require_organizer()
+    # The revision is read first, so that it is never newer than the plan.
+    contest = views.get_contest(visit.site, visit.viewer, slug)
+    return _form(visit, planning.get_plan(visit.site, visit.viewer, slug), contest)
 
 
 @router.post("/contests/{slug}")
 def update_contest(visit: Visiting, slug: str, form: Annotated[PlanForm, Form()]) -> Response:
     plan = form.plan(planning.get_plan(visit.site, visit.viewer, slug))
-    contest = planning.update_contest(visit.site, visit.viewer, slug, plan)
+    contest = planning.update_contest(visit.site, visit.viewer, slug, plan, revision=form.revision)
     return visit.redirect(url("/contests", contest.slug), say("Saved."))
 
 
@@ -117,11 +120,30 @@ def announce(visit: Visiting, slug: str, text: Field[str] = "") -> Response:
     return visit.back()
 
 
+@router.post("/contests/{slug}/announcements/{announcement_id}")
+def edit_announcement(
+    visit: Visiting, slug: str, announcement_id: int, text: Field[str] = "", revision: Field[str] = ""
+) -> Response:
+    messages.edit_announcement(visit.site, visit.viewer, slug, announcement_id, text, revision=revision)
+    return visit.back(say("Saved."))
+
+
+@router.post("/contests/{slug}/announcements/{announcement_id}/remove")
+def remove_announcement(visit: Visiting, slug: str, announcement_id: int, revision: Field[str] = "") -> Response:
+    messages.remove_announcement(visit.site, visit.viewer, slug, announcement_id, revision=revision)
+    return visit.back()
+
+
 @router.post("/contests/{slug}/answer/{question_id}")
 def answer(
-    visit: Visiting, slug: str, question_id: int, text: Field[str] = "", public: Field[bool] = False
+    visit: Visiting,
+    slug: str,
+    question_id: int,
+    text: Field[str] = "",
+    public: Field[bool] = False,
+    revision: Field[str] = "",
 ) -> Response:
-    messages.answer(visit.site, visit.viewer, slug, question_id, text, public=public)
+    messages.answer(visit.site, visit.viewer, slug, question_id, text, public=public, revision=revision)
     return visit.back()
 
 
@@ -152,6 +174,7 @@ def reinstate(visit: Visiting, slug: str, name: str) -> Response:
 def _form(visit: Visit, plan: ContestPlan, contest: views.ContestView | None) -> Response:
     """What is in the plan comes first, and stays on offer even where the lists no longer have it."""
     listed = browsing.list_problems(visit.site, visit.viewer, paging=Paging(per_page=MAX_PER_PAGE)).items
+    zone = visit.refused.typed.get("zone") if visit.refused else None
     planned = {each.slug: each.points for each in plan.problems}
     return visit.page(
         "manage/contest.html",
@@ -162,4 +185,5 @@ def _form(visit: Visit, plan: ContestPlan, contest: views.ContestView | None) ->
         summaries={each.slug: each for each in listed},
         boards=list(dict.fromkeys([*plan.boards, *(board.name for board in boards.list_boards(visit.site))])),
         zones=zone_names(),
+        zone=ZoneInfo(str(zone)) if zone in zone_names() else visit.zone,
     )

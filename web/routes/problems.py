@@ -1,5 +1,7 @@
 """The list of problems, and each problem's workspace and leaderboard."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from fastapi import APIRouter, Response, UploadFile
@@ -17,12 +19,22 @@ from kerneljudge.judge.result import Mode
 from kerneljudge.web import charts
 from kerneljudge.web.forms import Field, Lines, chosen_file
 from kerneljudge.web.listings import text_of
-from kerneljudge.web.rendering import url
+from kerneljudge.web.rendering import in_every_language, url
+from kerneljudge.web.repeats import fingerprint_of
 from kerneljudge.web.routes.contests import LATEST
 from kerneljudge.web.visit import Paged, Visit, Visiting
 
 # The kind of starter code that was chosen last.
 STARTER = "kj_starter"
+# Code belongs to the first starter whose pattern matches its file name, a line break and its text.
+SIGNS = {
+    "solution.cu": r"^[^\n]*\.cu\n",
+    "solution.cpp": r"^[^\n]*\.cpp\n",
+    "inline_cuda.py": r"^[^\n]*\.py\n.*(__global__|cuda_sources)",
+    "inline_cpp.py": r"^[^\n]*\.py\n.*cpp_extension",
+    "triton_kernel.py": r"^[^\n]*\.py\n.*(import|from) triton",
+    "pytorch.py": r"^[^\n]*\.py\n",
+}
 
 router = APIRouter(prefix="/problems")
 
@@ -32,12 +44,19 @@ class Draft:
     filename: str
     source: str
 
+    def starter_among(self, names: Iterable[str]) -> str | None:
+        text = f"{self.filename}\n{self.source}"
+        return next((name for name in names if name in SIGNS and re.match(SIGNS[name], text, re.I | re.S)), None)
+
 
 @router.get("")
 def list_problems(visit: Visiting, paging: Paged, search: str = "", tag: str = "") -> Response:
+    names = in_every_language("parts/labels.html", "tags")
     return visit.page(
         "problems/list.html",
-        problems=browsing.list_problems(visit.site, visit.viewer, search=search, tag=tag, paging=paging),
+        problems=browsing.list_problems(
+            visit.site, visit.viewer, search=search, tag=tag, paging=paging, tag_names=names
+        ),
         tags=browsing.list_tags(visit.site, visit.viewer),
         search=search,
         tag=tag,
@@ -50,7 +69,9 @@ def workspace(visit: Visiting, slug: str, starter: str = "", resume: int | None 
     problem = browsing.get_problem(visit.site, visit.viewer, slug)
     every = browsing.starter_code(visit.site, visit.viewer, slug)
     starters = {name: code for name, code in every.items() if _boards_for(name, problem)} or every
-    name = next(wish for wish in (starter, visit.request.cookies.get(STARTER), *starters) if wish in starters)
+    resumed = _draft_from(visit, resume) if resume else None
+    wishes = (starter, resumed.starter_among(starters) if resumed else None, visit.request.cookies.get(STARTER))
+    name = next(wish for wish in (*wishes, *starters) if wish in starters)
     response = visit.page(
         "problems/workspace.html",
         problem=problem,
@@ -59,9 +80,10 @@ def workspace(visit: Visiting, slug: str, starter: str = "", resume: int | None 
         starters=starters,
         starter=name,
         board=next(iter(_boards_for(name, problem)), None),
-        resumed=_draft_from(visit, resume) if resume else None,
+        resumed=resumed,
+        signs=SIGNS,
     )
-    if starter:
+    if starter or resumed:
         visit.remember(response, STARTER, name)
     return response
 
@@ -81,10 +103,17 @@ def submit(
     board: Field[str | None] = None,
     mode: Field[Mode] = Mode.RANKED,
     into: Field[str] = "",
+    key: Field[str] = "",
 ) -> Response:
-    """A script names in `into` the part of the page that is to show the outcome."""
+    """A script names in `into` the part of the page that is to show the outcome.
+
+    `key` does what `form_id` does elsewhere, but within the submission's own transaction.
+    """
+    repeat = fingerprint_of(visit).hex() if key else None
     sent = chosen_file(file) or Upload(filename=filename, content=source.encode())
-    submission = intake.submit(visit.site, visit.viewer, slug, sent.filename, sent.content, board=board, mode=mode)
+    submission = intake.submit(
+        visit.site, visit.viewer, slug, sent.filename, sent.content, board=board, mode=mode, idempotency_key=repeat
+    )
     return visit.redirect(url("/submissions", submission.id, *(["outcome"] if into else [])))
 
 

@@ -12,7 +12,7 @@ from kerneljudge.contest.submissions import rejudges, similarity
 from kerneljudge.judge.result import Verdict
 from kerneljudge.judge.text import say
 from kerneljudge.web.forms import Field
-from kerneljudge.web.rendering import url
+from kerneljudge.web.rendering import in_every_language, url
 from kerneljudge.web.visit import Paged, Visit, Visiting
 
 ALL = Paging(per_page=MAX_PER_PAGE)
@@ -97,7 +97,8 @@ def side_by_side(visit: Visiting, first_id: int, second_id: int) -> Response:
 
 @router.get("/audit")
 def audit_log(visit: Visiting, paging: Paged, search: str = "") -> Response:
-    entries = audit.list_entries(visit.site, visit.viewer, search=search, paging=paging)
+    names = in_every_language("manage/audit_words.html", "actions")
+    entries = audit.list_entries(visit.site, visit.viewer, search=search, paging=paging, action_names=names)
     return visit.page("manage/audit.html", entries=entries, search=search)
 
 

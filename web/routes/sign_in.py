@@ -11,7 +11,7 @@ from kerneljudge.contest.tables.accounts import TokenKind
 from kerneljudge.judge.text import say
 from kerneljudge.web.forms import Field
 from kerneljudge.web.rendering import url
-from kerneljudge.web.visit import SESSION, Visit, Visiting
+from kerneljudge.web.visit import SESSION, VISITOR, Visit, Visiting
 
 # These two last while the browser is away at a sign-in provider.
 STATE = "kj_state"
@@ -97,6 +97,8 @@ def sign_out(visit: Visiting) -> Response:
     sign_in.sign_out(visit.site, visit.session)
     response = visit.redirect("/", say("You are signed out."))
     response.delete_cookie(SESSION)
+    # A sign-in form that Back brings up is then a new one, and not a repeat that gets the ended session again.
+    response.delete_cookie(VISITOR)
     return response
 
 

@@ -5,13 +5,15 @@ from fastapi import APIRouter, Response
 from kerneljudge.contest import boards, moderation
 from kerneljudge.contest.errors import NotFound
 from kerneljudge.contest.paging import Paging
+from kerneljudge.contest.ranking import leaderboards
 from kerneljudge.contest.submissions import intake, views
 from kerneljudge.judge.result import Mode, Verdict
 from kerneljudge.web import listings
 from kerneljudge.web.forms import Blank, Field
 from kerneljudge.web.visit import Paged, Visit, Visiting
 
-COMPARABLE = Paging(per_page=30)
+COMPARABLE = Paging(per_page=100)
+ONE = Paging(per_page=1)
 
 router = APIRouter(prefix="/submissions")
 
@@ -52,7 +54,8 @@ def result(visit: Visiting, submission_id: int) -> Response:
         submission=submission,
         files=files,
         texts=listings.texts_of(files),
-        earlier=[each for each in _siblings(visit, submission) if each.id < submission_id] if readable else [],
+        earlier=_siblings(visit, submission, ONE, before=submission_id) if readable else [],
+        leaderboard=_leaderboard_of(visit, submission),
     )
 
 
@@ -71,11 +74,13 @@ def download_source(visit: Visiting, submission_id: int) -> Response:
 @router.get("/{submission_id}/diff")
 def diff(visit: Visiting, submission_id: int, against: int) -> Response:
     new = views.get_submission(visit.site, visit.viewer, submission_id)
+    old = views.get_submission(visit.site, visit.viewer, against)
+    around = [each for before in (None, submission_id, against) for each in _siblings(visit, new, COMPARABLE, before)]
     return visit.page(
         "submissions/diff.html",
-        old=views.get_submission(visit.site, visit.viewer, against),
+        old=old,
         new=new,
-        others=_siblings(visit, new),
+        others={each.id: each for each in [*around, old] if each.id != submission_id},
         diffs=listings.compare(_texts(visit, against), _texts(visit, submission_id)),
     )
 
@@ -102,13 +107,27 @@ def _texts(visit: Visit, submission_id: int) -> dict[str, str]:
     return listings.texts_of(views.source_files(visit.site, visit.viewer, submission_id))
 
 
-def _siblings(visit: Visit, submission: views.SubmissionView) -> list[views.SubmissionSummary]:
-    """The entrant's latest others for the same problem, if the reader may open them all."""
+def _siblings(
+    visit: Visit, submission: views.SubmissionView, paging: Paging, before: int | None
+) -> list[views.SubmissionSummary]:
+    """The entrant's latest for the same problem, if the reader may open them all."""
     if not submission.own and not visit.viewer.is_organizer:
         return []
     try:
-        chosen = views.Filter(problem=submission.problem, user=submission.user, own=submission.own)
-        found = views.list_submissions(visit.site, visit.viewer, chosen, COMPARABLE)
+        chosen = views.Filter(problem=submission.problem, user=submission.user, own=submission.own, before=before)
+        return views.list_submissions(visit.site, visit.viewer, chosen, paging).items
     except NotFound:  # One's own submission stays visible when its problem is hidden.
         return []
-    return [each for each in found.items if each.id != submission.id]
+
+
+def _leaderboard_of(visit: Visit, submission: views.SubmissionView) -> leaderboards.Leaderboard | None:
+    """The one that it was sent for. Its reference time is not that of the submission's own run."""
+    if submission.mode is not Mode.RANKED or not submission.speedup:
+        return None
+    contest = views.contest_of(visit.site, visit.viewer, submission.id)
+    try:
+        return leaderboards.get_leaderboard(
+            visit.site, visit.viewer, submission.problem, board=submission.board, contest=contest, paging=ONE
+        )
+    except NotFound:
+        return None

@@ -1,5 +1,6 @@
 // Keeps parts of a page fresh. An element with an id and data-live (seconds) is fetched again, from data-source or else
 // from the page's own address, until the server sends it without data-live.
+import { isEdited } from "./unsent.js";
 
 const timers = new Map();
 const lastSent = new WeakMap();
@@ -20,21 +21,27 @@ export function replace(region, fresh) {
     if (fresh.dataset[key]) region.dataset[key] = fresh.dataset[key];
     else delete region.dataset[key];
   }
-  if (lastSent.get(region) !== fresh.innerHTML) {
-    lastSent.set(region, fresh.innerHTML);
-    keepingPlace(region, () => region.replaceChildren(...fresh.childNodes));
+  // A form's id is new in every answer.
+  const sent = fresh.innerHTML.replace(/name="form_id" value="\w+"/g, "");
+  if (lastSent.get(region) !== sent) {
+    lastSent.set(region, sent);
+    keepingPlace(region, () => {
+      for (const form of editedForms(region)) twinOf(form, fresh).replaceWith(form);
+      region.replaceChildren(...fresh.childNodes);
+    });
   }
   follow(region);
 }
 
 async function refresh(region) {
+  if (!region.isConnected) return;
   const timer = timers.get(region.id);
   if (!document.hidden && !isInUse(region)) {
     // A server that is restarting is simply asked again.
     const page = await fetchPage(region.dataset.source ?? document.body.dataset.address).catch(() => null);
     if (timers.get(region.id) !== timer) return;
     const fresh = page?.getElementById(region.id);
-    if (fresh && !isInUse(region)) {
+    if (fresh && !isInUse(region) && editedForms(region).every((form) => twinOf(form, fresh))) {
       if (!region.dataset.source) document.title = page.title;
       return replace(region, fresh);
     }
@@ -42,19 +49,21 @@ async function refresh(region) {
   follow(region);
 }
 
-function isInUse(region) {
-  const fields = [...region.querySelectorAll("input:not([type=hidden], [type=checkbox]), textarea")];
-  return fields.some((field) => field === document.activeElement || field.value !== field.defaultValue);
-}
+// Moving a field would end a word that an input method is composing, or close a list.
+const isInUse = (region) => region.querySelector(":is(input:not([type=checkbox]), select, textarea):focus");
+
+// A form that has been edited stays as it is, and all around it is refreshed.
+const editedForms = (region) => [...region.querySelectorAll("form[method=post]")].filter(isEdited);
+const twinOf = (form, root) => root.querySelector(`form[action="${CSS.escape(form.getAttribute("action"))}"]`);
 
 function keepingPlace(region, change) {
   const all = (selector) => [...region.querySelectorAll(selector)];
-  const focusable = "a, button, summary, [tabindex]";
+  const focusable = "a, button, input, summary, [tabindex]";
   const focused = all(focusable).indexOf(document.activeElement);
   const scrolled = all(".scroll").map((each) => each.scrollLeft);
   const opened = all("details").map((each) => each.open);
   change();
-  all("details").forEach((each, index) => (each.open ||= opened[index]));
+  all("details").forEach((each, index) => (each.open ||= opened[index] || editedForms(each).length > 0));
   all(".scroll").forEach((each, index) => (each.scrollLeft = scrolled[index] ?? 0));
   all(focusable)[focused]?.focus({ preventScroll: true });
 }

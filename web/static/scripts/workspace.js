@@ -1,37 +1,98 @@
 // The form beside a problem: its draft, files, keys, and links from errors to lines.
+import { Drafts } from "./drafts.js";
+import { askAgain } from "./unsent.js";
+
+const MOST_BYTES_IN_THE_EDITOR = 500_000;
 
 export function keepDraft(form) {
   const { source, filename, file } = form.elements;
-  const { draft: visitorsKey, owner, starter, starterName } = form.dataset;
-  const key = visitorsKey + owner;
-  const attached = form.querySelector("#attached");
+  const tab = form.dataset.starterName;
+  const starter = { name: tab, text: form.dataset.starter };
+  const drafts = new Drafts(form.dataset.problem, document.body.dataset.owner);
+  const tabs = [...form.querySelectorAll(".switch a")];
+  const [attached, earlier, unkept] = ["#attached", "#earlier", "#unkept"].map((id) => form.querySelector(id));
+  const shown = () => ({ name: filename.value, text: source.value });
 
-  function load(name, text) {
+  function load({ name, text }) {
     filename.value = source.dataset.editor = name;
     source.value = text;
     source.dispatchEvent(new Event("change"));
   }
 
+  function storing(write) {
+    try {
+      write();
+      unkept.hidden = true;
+    } catch {
+      unkept.hidden = false;
+    }
+    listEarlier();
+    return unkept.hidden;
+  }
+
   function save() {
-    if (source.value === starter && filename.value === starterName) localStorage.removeItem(key);
-    else localStorage.setItem(key, JSON.stringify({ name: filename.value, text: source.value }));
+    const { name, text } = shown();
+    storing(() => drafts.save(tab, name === starter.name && text === starter.text ? null : { name, text }));
+  }
+
+  // The one way in which code is replaced. Whichever of the two gives way is kept.
+  function offer(draft, question = draft.adopted ? form.dataset.adopt : form.dataset.replace.replace("%s", () => draft.name)) {
+    const isAtStake = ![starter.text, draft.text, ""].includes(source.value);
+    const agreed = !isAtStake || confirm(question);
+    const displaced = agreed ? shown() : draft;
+    const isKept = !isAtStake || displaced === starter || storing(() => drafts.shelve(tab, displaced));
+    if (!agreed || (!isKept && !confirm(unkept.textContent))) return;
+    load(draft);
+    detach();
+    save();
+  }
+
+  function offerUnder(link, draft) {
+    if (!link || link.dataset.name === tab || !storing(() => drafts.send(link.dataset.name, draft))) return offer(draft);
+    detach();
+    // Until the other tab has opened, a button would send this one's code.
+    form.ariaBusy = "true";
+    location.assign(link.href);
+  }
+
+  function listEarlier() {
+    const others = drafts.earlier(tab).filter((draft) => draft.text !== source.value);
+    earlier.hidden = !others.length;
+    if (earlier.open) earlier.lastElementChild.replaceChildren(...others.map(buttonFor));
+  }
+
+  // Drafts are told apart by their time, and by their first line that the editor does not have.
+  function buttonFor(draft) {
+    const known = new Set(source.value.split("\n"));
+    const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+    const time = draft.at ? ` · ${new Date(draft.at).toLocaleString("sv").slice(0, 16)}` : "";
+    const line = draft.text.split("\n").find((each) => each.trim() && !known.has(each)) ?? "";
+    const button = element("button", { type: "button", className: "button quiet" });
+    button.append(draft.name + time, element("code", { textContent: line.trim().slice(0, 80) }));
+    button.addEventListener("click", () => {
+      earlier.open = false;
+      offerUnder(tabs.find((link) => link.dataset.name === draft.starter), draft);
+    });
+    return button;
   }
 
   function detach() {
     file.value = "";
     attached.hidden = true;
+    askAgain(file);
   }
 
   // Text goes into the editor. A zip, or text in another encoding than UTF-8, is sent byte for byte.
   async function open(chosen) {
-    attached.hidden = false;
+    attached.hidden = !chosen;
+    if (!chosen) return;
     attached.querySelector("b").textContent = chosen.name;
-    if (!/\.(py|cu|cpp)$/i.test(chosen.name) || chosen.size > 500_000) return;
-    const text = await chosen.text();
+    if (!/\.(py|cu|cpp)$/i.test(chosen.name) || chosen.size > MOST_BYTES_IN_THE_EDITOR) return;
+    const text = (await chosen.text()).replace(/\r\n?/g, "\n");
     if (text.includes("\ufffd")) return;
-    load(chosen.name, text);
+    const fits = ({ dataset }) => dataset.signs && new RegExp(dataset.signs, "is").test(`${chosen.name}\n${text}`);
     detach();
-    save();
+    offerUnder(tabs.find(fits), { name: chosen.name, text });
   }
 
   function reveal(line) {
@@ -42,18 +103,25 @@ export function keepDraft(form) {
     source.dispatchEvent(new Event("reveal"));
   }
 
-  form.addEventListener("input", save);
-  filename.addEventListener("change", () => load(filename.value, source.value));
-  file.addEventListener("change", () => (file.files.length ? open(file.files[0]) : detach()));
+  // The page's address names this starter from here on, and not a submission that would replace the edits again.
+  const address = tabs.find((link) => link.dataset.name === tab).getAttribute("href");
+  const given = "given" in form.dataset && shown();
+  document.body.dataset.address = address;
+  document.querySelectorAll("[name=origin]").forEach((field) => (field.value = address));
+  if (given) history.replaceState(null, "", address);
+
+  load(drafts.current(tab) ?? starter);
+  if (file.files.length) open(file.files[0]);
+  for (const draft of [drafts.receive(tab), given].filter(Boolean)) offer(draft);
+  listEarlier();
+
+  for (const field of [source, filename]) field.addEventListener("input", save);
+  filename.addEventListener("change", () => load(shown()));
+  file.addEventListener("change", () => open(file.files[0]));
   file.classList.add("unseen");
   attached.querySelector("button").addEventListener("click", detach);
-
-  form.querySelector("#reset").addEventListener("click", ({ currentTarget }) => {
-    if (!confirm(currentTarget.dataset.confirm)) return;
-    load(starterName, starter);
-    detach();
-    save();
-  });
+  earlier.addEventListener("toggle", listEarlier);
+  form.querySelector("#reset").addEventListener("click", ({ currentTarget }) => offer(starter, currentTarget.dataset.confirm));
 
   form.addEventListener("click", (event) => {
     const link = event.target.closest("[data-line]");
@@ -61,23 +129,14 @@ export function keepDraft(form) {
     event.preventDefault();
     reveal(Number(link.dataset.line));
   });
-
-  document.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
-    event.preventDefault();
-    form.querySelector(`button[value=${event.shiftKey ? "test" : "ranked"}]`)?.click();
-  });
-
-  if ("given" in form.dataset) {
-    // What the server put here becomes the draft, or a reload would undo every edit since.
-    history.replaceState(null, "", form.dataset.given);
-    save();
-  } else {
-    // What was written before signing in is taken along.
-    const draft = JSON.parse(localStorage.getItem(key) ?? localStorage.getItem(visitorsKey));
-    if (!draft) return;
-    load(draft.name, draft.text);
-    if (!localStorage.getItem(key)) localStorage.removeItem(visitorsKey);
-    save();
-  }
 }
+
+document.addEventListener("keydown", (event) => {
+  const button = document.querySelector(`form.bench button[value=${event.shiftKey ? "test" : "ranked"}]`);
+  if (!button || event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+  event.preventDefault();
+  if (!event.repeat) button.click();
+});
+
+// Back can bring up the page as it was left for another starter.
+addEventListener("pageshow", () => document.querySelector("form.bench")?.removeAttribute("aria-busy"));
