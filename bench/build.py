@@ -113,7 +113,7 @@ def compare_bits(device: str) -> tuple[bool, str]:
         "pytest",
         "-q",
         "-pno:cacheprovider",
-        "tests/build/test_thin_header.py",
+        "tests/builder/test_thin_header.py",
         "-k",
         tests,
     ]

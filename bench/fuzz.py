@@ -11,7 +11,6 @@ import time
 from bench.parsers import PARSERS, Parser
 from kerneljudge.contest.budget import LimitedProcess
 
-CAP_SECONDS = 1
 SIGNS = (
     *(bytes([sign]) for sign in b" \t\n\r\0\xff\\\"'()[]{}.,=#/*-09a"),
     "，".encode(),
@@ -31,7 +30,7 @@ def edited(seed: bytes, draw: random.Random) -> bytes:
 
 def fuzz(parser: Parser, seconds: float) -> tuple[int, dict[str, str]]:
     """How many inputs were tried, and the first for each way of failing."""
-    process, draw = LimitedProcess(seconds=CAP_SECONDS), random.Random(1)
+    process, draw = LimitedProcess(seconds=parser.seconds), random.Random(1)
     tried, findings, end = 0, dict[str, str](), time.monotonic() + seconds
     while time.monotonic() < end:
         data = edited(draw.choice(parser.seeds), draw)

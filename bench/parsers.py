@@ -35,6 +35,7 @@ class Parser:
     seeds: tuple[bytes, ...]
     # What an input is blown up to: as much as can reach this parser.
     size: int
+    seconds: float = 1
 
 
 def _text(data: bytes) -> str:
@@ -97,7 +98,10 @@ PARSERS = {
     each.parse.__name__: each
     for each in (
         Parser(manifest, (MANIFEST, b'a.b = {c = [1, "x", 0x1f, 1979-05-27]}\n[[d."e".f]]\ng = """h"""'), 250_000),
-        Parser(reference, (REFERENCE, b"# coding: utf-8\nn = 2 << 3\nm, k = n * 1.5, f'{n}'\n" + REFERENCE), 250_000),
+        # Python's own parser is linear but slow, so this cap is that of an upload.
+        Parser(
+            reference, (REFERENCE, b"# coding: utf-8\nn = 2 << 3\nm, k = n * 1.5, f'{n}'\n" + REFERENCE), 250_000, 5
+        ),
         Parser(formula, (b"2 * m ** 2 // (n % 3) + max(m, 1 << 4) - 1e3 / k", b"(0 - 1) ** 0.5 % 2"), 500),
         Parser(entry, (b"const float * x = f(x)[0].y ", b"float* y = -lambda: 'a'"), 500),
         Parser(sweeps, (CPP, PYTHON), 1 << 20),

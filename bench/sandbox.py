@@ -54,8 +54,8 @@ def main() -> None:
                 time.sleep(0.01)
             pause_ms = median_ms(busy.pause, lambda _: busy.resume())
             print(f"pause     {1000 * pause_ms:.0f} µs, with {psutil.Process(busy.pid).num_threads()} busy threads")
-            keeper = psutil.Process(psutil.Process(busy.pid).ppid())
-            print(f"watchdog  {keeper.cpu_percent(WATCHED_SECONDS):.1f}% of a core")
+            supervisor = psutil.Process(psutil.Process(busy.pid).ppid())
+            print(f"watchdog  {supervisor.cpu_percent(WATCHED_SECONDS):.1f}% of a core")
 
 
 if __name__ == "__main__":

@@ -119,7 +119,7 @@ def test_a_contestant_does_not_wait_for_frozen_standings(one_world, by):
     assert by(ada, "contest", "export", "cup", "--final").exit_code == 0
 
 
-def test_the_usual_slips_are_answered_with_what_was_meant(one_world, url, run, by):
+def test_the_usual_mistakes_are_answered_with_what_was_meant(one_world, url, run, by):
     host = one_world.organizer
     host.create_contest()
     assert f"Signed in to {url} as" in run("login", f"{url}/contests/cup?page=1", "--token", host.token).stdout

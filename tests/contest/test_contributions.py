@@ -50,7 +50,7 @@ def test_an_accepted_contribution_is_credited(world):
     assert bob.ranks("mine") == [(1, "bob")]
 
 
-def test_it_cannot_be_accepted_unless_gate_and_judge_both_pass_it(one_world):
+def test_it_cannot_be_accepted_unless_check_and_judge_both_pass_it(one_world):
     ada = one_world.user("ada")
     for outcome in ({"sound": False}, {"result": WRONG}):
         proposal = ada.propose("mine")
