@@ -4,6 +4,7 @@ from fastapi import APIRouter, FastAPI
 
 from kerneljudge import __version__
 from kerneljudge.api import errors
+from kerneljudge.api.admission import Admission
 from kerneljudge.api.body_limit import BodyLimit
 from kerneljudge.api.routes import (
     accounts,
@@ -20,6 +21,7 @@ from kerneljudge.api.routes import (
     teams,
     users,
 )
+from kerneljudge.api.uploads import SignedUploads
 from kerneljudge.contest.site import Site
 
 PREFIX = "/api/v1"
@@ -39,6 +41,9 @@ def create_app(site: Site) -> FastAPI:
         redoc_url=None,
     )
     app.state.site = site
+    # A request passes them from the last to the first.
+    app.add_middleware(SignedUploads, prefix=PREFIX)
+    app.add_middleware(Admission)
     app.add_middleware(BodyLimit)
     errors.handle(app)
     api = APIRouter(prefix=PREFIX, responses=errors.RESPONSES, generate_unique_id_function=lambda route: route.name)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Header, Query, Request, Response, UploadFile
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from kerneljudge.contest.accounts import tokens
@@ -31,8 +32,15 @@ async def _site(request: Request) -> Site:
 TheSite = Annotated[Site, Depends(_site)]
 
 
-def _anyone(site: TheSite, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]) -> Viewer:
-    return tokens.authenticate(site, credentials.credentials) if credentials else ANONYMOUS
+async def _anyone(
+    request: Request, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+) -> Viewer:
+    if "viewer" not in request.scope:
+        token = credentials and credentials.credentials
+        site = await _site(request)
+        request.scope["viewer"] = await run_in_threadpool(tokens.authenticate, site, token) if token else ANONYMOUS
+    viewer: Viewer = request.scope["viewer"]
+    return viewer
 
 
 Anyone = Annotated[Viewer, Depends(_anyone)]
@@ -42,6 +50,11 @@ async def _signed_in(viewer: Anyone) -> Viewer:
     if not viewer.signed_in:
         raise NotSignedIn(say("This needs a token: send the header Authorization: Bearer TOKEN."))
     return viewer
+
+
+async def identify(request: Request) -> Viewer:
+    """What `SignedIn` gives, for a caller that comes before the route."""
+    return await _signed_in(await _anyone(request, await _bearer(request)))
 
 
 async def _address(request: Request) -> str:

@@ -6,8 +6,8 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from sqlalchemy.exc import OperationalError, TimeoutError
 
+from kerneljudge.contest.database import OUTAGES
 from kerneljudge.contest.errors import NotSignedIn, Refusal, TooMany
 
 log = logging.getLogger(__name__)
@@ -30,13 +30,22 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
+def refusal_response(refusal: Refusal) -> JSONResponse:
+    headers = {"WWW-Authenticate": "Bearer"} if isinstance(refusal, NotSignedIn) else {}
+    if isinstance(refusal, TooMany):
+        headers["Retry-After"] = str(refusal.retry_after_seconds)
+    return JSONResponse({"detail": _printable(str(refusal))}, refusal.status, headers)
+
+
+def outage_response(error: Exception) -> JSONResponse:
+    log.error("the database is out of reach: %s", error)
+    return JSONResponse({"detail": "The database is out of reach. Try again."}, 503, {"Retry-After": "5"})
+
+
 def handle(app: FastAPI) -> None:
     @app.exception_handler(Refusal)
     async def refused(_request: Request, refusal: Refusal) -> JSONResponse:
-        headers = {"WWW-Authenticate": "Bearer"} if isinstance(refusal, NotSignedIn) else {}
-        if isinstance(refusal, TooMany):
-            headers["Retry-After"] = str(refusal.retry_after_seconds)
-        return JSONResponse({"detail": _printable(str(refusal))}, refusal.status, headers)
+        return refusal_response(refusal)
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_request: Request, error: RequestValidationError) -> JSONResponse:
@@ -44,11 +53,11 @@ def handle(app: FastAPI) -> None:
         faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()[:5]]
         return JSONResponse({"detail": _printable(" ".join(faults))}, 422)
 
-    @app.exception_handler(OperationalError)
-    @app.exception_handler(TimeoutError)
     async def unavailable(_request: Request, error: Exception) -> JSONResponse:
-        log.error("the database is out of reach: %s", error)
-        return JSONResponse({"detail": "The database is out of reach. Try again."}, 503, {"Retry-After": "5"})
+        return outage_response(error)
+
+    for outage in OUTAGES:
+        app.add_exception_handler(outage, unavailable)
 
     @app.exception_handler(Exception)
     async def failed(_request: Request, _error: Exception) -> JSONResponse:

@@ -10,9 +10,10 @@ from alembic.script.revision import ResolutionError
 from alembic.util import CommandError
 from pydantic import ValidationError
 from sqlalchemy import event
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 
 from kerneljudge.cli.logs import set_up_logs
+from kerneljudge.contest.database import is_damage
 from kerneljudge.contest.queue.broker import BrokerUrlError
 from kerneljudge.contest.queue.workers import BoardTakenError
 from kerneljudge.contest.schema import NewerSchemaError
@@ -57,6 +58,11 @@ def opened(data: Path | None) -> Iterator[tuple[Site, WorkerSettings]]:
         raise click.ClickException(str(NewerSchemaError())) from None
     except OperationalError as error:
         raise click.ClickException(f"The database does not answer: {error.orig}") from None
+    except DatabaseError as error:
+        if not is_damage(error):
+            raise
+        advice = "`kerneljudge restore BACKUP --replace` puts a backup in its place."
+        raise click.ClickException(f"{site.engine.url.database} is damaged: {error.orig}. {advice}") from None
     finally:
         site.close()
 

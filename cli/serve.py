@@ -1,6 +1,7 @@
 """`kerneljudge serve`"""
 
 import os
+import resource
 import shlex
 import socket
 import sys
@@ -13,12 +14,15 @@ from fastapi import FastAPI
 
 from kerneljudge.api import health
 from kerneljudge.api.app import create_app
+from kerneljudge.cli import http_processes
+from kerneljudge.cli.http_processes import HttpProcesses
 from kerneljudge.cli.migrate import prepare
 from kerneljudge.cli.opening import data_option, opened
 from kerneljudge.cli.service import Service, Signals
 from kerneljudge.cli.worker import builders_option, device_option, plan_slots
 from kerneljudge.contest import queue
 from kerneljudge.contest.accounts.users import has_admin
+from kerneljudge.contest.arrivals import Reporter
 from kerneljudge.contest.dispatch.sweeper import Sweeper
 from kerneljudge.contest.site import Site
 from kerneljudge.web.app import create_pages
@@ -27,6 +31,9 @@ from kerneljudge.worker.supervisor import Supervisor
 
 # Event streams never end by themselves.
 SHUTDOWN_SECONDS = 3
+MOST_CONNECTIONS = 65536
+# A thread gives up the interpreter at each statement that it sends, and by default waits 5 ms to get it back.
+SWITCH_SECONDS = 0.001
 
 
 @click.command()
@@ -40,19 +47,39 @@ def command(data: Path | None, host: str, port: int, device: str, builders: int 
     """Run the judge: pages, API, and a worker for each device of this machine."""
     signals = Signals()
     with opened(data) as (site, settings), _listen(host, port) as listener:
-        queue.connect(site)
+        slots: list[WorkerSlot] = []
         if only_http:
             signals.await_database(site)
-            signals.run(Server(site, listener, _greeting(site, listener, [])))
-            return
-        slots = plan_slots(device, builders, site, settings)
-        prepare(site, signals)
-        register(site, slots)
+        else:
+            slots = plan_slots(device, builders, site, settings)
+            prepare(site, signals)
+            slots = register(site, slots, settings)
         if untimed := next((slot.cores for slot in slots if not slot.is_timed_on_cpu), None):
             os.sched_setaffinity(0, untimed)
-        signals.run(
-            Server(site, listener, _greeting(site, listener, slots), Supervisor(slots, site.settings), Sweeper(site))
-        )
+        beside: list[Service] = [] if only_http else [Supervisor(slots, site.settings), Sweeper(site)]
+        _serve(site, listener, _greeting(site, listener, slots), beside, signals)
+
+
+def _serve(site: Site, listener: socket.socket, greeting: str, beside: list[Service], signals: Signals) -> None:
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    # Each reader who waits for a result keeps a connection, and the usual limit is 1,024.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, MOST_CONNECTIONS), most_files))
+    sys.setswitchinterval(SWITCH_SECONDS)
+    health.count_together(folder := http_processes.shared_folder())
+    app = build_app(site)
+    # A connection must not be used on both sides of a fork.
+    site.engine.dispose()
+
+    def server(greeting: str = "", *beside: Service) -> Server:
+        queue.connect(site)
+        return Server(site, listener, greeting, *beside, app=app)
+
+    count = site.settings.http_processes or http_processes.usual_count()
+    others = HttpProcesses(count - 1, listener, server, folder)
+    try:
+        signals.run(server(greeting, others, *beside))
+    finally:
+        others.halt()
 
 
 def build_app(site: Site) -> FastAPI:
@@ -65,16 +92,24 @@ def build_app(site: Site) -> FastAPI:
 class Server(uvicorn.Server):
     """The HTTP server and what runs beside it. Any signal halts them all: jobs go back to the queue."""
 
-    def __init__(self, site: Site, listener: socket.socket, greeting: str, *beside: Service) -> None:
-        app = build_app(site)
+    def __init__(
+        self, site: Site, listener: socket.socket, greeting: str, *beside: Service, app: FastAPI | None = None
+    ) -> None:
+        app = app or build_app(site)
+        self._reporter = app.state.reporter = Reporter(site)
         super().__init__(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=SHUTDOWN_SECONDS))
         self._greeting = greeting
         self._beside = beside
-        self._thread = threading.Thread(target=self.run, args=([listener],), name="http", daemon=True)
+        self._thread = threading.Thread(target=self._run, args=(listener,), name="http", daemon=True)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        click.echo(self._greeting)
+        if self._greeting:
+            click.echo(self._greeting)
+
+    def _run(self, listener: socket.socket) -> None:
+        with self._reporter:
+            self.run([listener])
 
     def start(self) -> None:
         for service in self._beside:

@@ -70,6 +70,8 @@ def command(
             sent = _retrying(lambda: client.call("POST", "problems", problem, "submissions", **request), PAUSES_TO_SEND)
     except Forbidden as refusal:
         raise Forbidden(refusal.message + _how_to_register(client, problem)) from None
+    if notice := sent.get("notice"):
+        Console(stderr=True, soft_wrap=True).print(plain(notice["text"]))
     if not wait:
         click.echo(json.dumps({"id": sent["id"]}) if as_json else sent["id"])
         return

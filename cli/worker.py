@@ -56,8 +56,7 @@ def command(device: str, builders: int | None, data: Path | None, child: bool) -
         signals.await_database(site)
         if len(slots) > 1:
             # A board that is another GPU's is refused here once, and not by a child that is started again and again.
-            register(site, slots)
-            supervisor = Supervisor(slots, site.settings)
+            supervisor = Supervisor(register(site, slots, settings), site.settings)
             probes.is_ready = supervisor.is_ready
             signals.run(supervisor)
             return

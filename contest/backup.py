@@ -8,25 +8,33 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 import msgspec
+import structlog
 from alembic import command
-from sqlalchemy import JSON, Connection, MetaData, Table, func, select
+from sqlalchemy import JSON, Connection, MetaData, Table, func, select, text
+from sqlalchemy.exc import DatabaseError
 
 from kerneljudge import __version__
 from kerneljudge.contest import schema
-from kerneljudge.contest.database import alembic_config
+from kerneljudge.contest.database import alembic_config, is_damage
 from kerneljudge.contest.site import Site
+from kerneljudge.contest.tables.base import now
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-# Workers register again, and a job whose artifact is missing is built again.
-TRANSIENT = frozenset({"alembic_version", "artifacts", "workers", "kombu_message", "kombu_queue"})
+# Workers and servers register again, and a job whose artifact is missing is built again.
+TRANSIENT = frozenset({"alembic_version", "artifacts", "workers", "servers", "kombu_message", "kombu_queue"})
 LENGTH = struct.Struct(">I")
 BYTES_PER_INSERT = 4 << 20
+
+log = structlog.get_logger()
 
 
 class BackupError(Exception):
@@ -49,7 +57,7 @@ def back_up(site: Site, file: IO[bytes]) -> BackupManifest:
         revision = schema.revision(connection)
         if revision is None:
             raise BackupError("This database has no tables. Check --data and KERNELJUDGE_DATABASE_URL.")
-        made_at = datetime.now(UTC)
+        made_at = now()
         rows = {table.name: _write(connection, table, archive) for table in _tables(connection)}
         manifest = BackupManifest(format=FORMAT, release=__version__, revision=revision, made_at=made_at, rows=rows)
         archive.writestr(MANIFEST, msgspec.json.encode(manifest))
@@ -58,6 +66,38 @@ def back_up(site: Site, file: IO[bytes]) -> BackupManifest:
 
 def restore(site: Site, file: IO[bytes], *, replace: bool = False) -> BackupManifest:
     """In one transaction: a backup that proves damaged leaves the database as it was."""
+    if not (damaged := _damaged_file(site)):
+        return _restore(site, file, replace)
+    if not replace:
+        raise BackupError(f"{damaged} is damaged. --replace sets it aside, and restores the backup in its place.")
+    # Nothing can be deleted from such a file, so a new one is made beside it.
+    with TemporaryDirectory(dir=damaged.parent) as folder:
+        with closing(Site(site.settings.model_copy(update={"data": Path(folder), "database_url": None}))) as new:
+            manifest = _restore(new, file, replace)
+        site.engine.dispose()
+        aside = f"{damaged}.damaged-{now():%Y%m%d-%H%M%S}"
+        for suffix in ("-wal", "-shm", ""):
+            with suppress(FileNotFoundError):
+                Path(f"{damaged}{suffix}").rename(aside + suffix)
+        Path(str(new.engine.url.database)).rename(damaged)
+    log.warning("the database was damaged, and is kept", file=aside)
+    return manifest
+
+
+def _damaged_file(site: Site) -> Path | None:
+    if site.engine.dialect.name != "sqlite":
+        return None
+    try:
+        with site.reading() as db:
+            whole = db.scalar(text("PRAGMA integrity_check(1)")) == "ok"
+    except DatabaseError as error:
+        if not is_damage(error):
+            raise
+        whole = False
+    return None if whole else Path(str(site.engine.url.database))
+
+
+def _restore(site: Site, file: IO[bytes], replace: bool) -> BackupManifest:
     try:
         with zipfile.ZipFile(file) as archive, site.engine.begin() as connection:
             manifest = msgspec.json.decode(archive.read(MANIFEST), type=BackupManifest)
@@ -119,6 +159,8 @@ def _make_room(connection: Connection, replace: bool) -> None:
 def _load(connection: Connection, archive: zipfile.ZipFile, manifest: BackupManifest) -> None:
     for table in _tables(connection):
         count = 0
+        # A migration may have put in a row of its own.
+        connection.execute(table.delete())
         with archive.open(f"{table.name}.msgpack") as member:
             for rows in _batches(member):
                 connection.execute(table.insert(), rows)

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from kerneljudge.contest import inputs, queue
 from kerneljudge.contest.errors import Invalid
 from kerneljudge.contest.site import Site
-from kerneljudge.contest.tables.queue import KnownBoard, WorkerState
+from kerneljudge.contest.tables.queue import KnownBoard, WorkerState, is_cpu_board
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.judge.device import DeviceKind
 from kerneljudge.judge.problem import Problem
@@ -69,24 +69,26 @@ def _wait(board: queue.Board, workers: Sequence[queue.Worker]) -> float | None:
 
 
 def kind_of(board: str) -> DeviceKind:
-    return DeviceKind.CPU if board == CPU else DeviceKind.CUDA
+    return DeviceKind.CPU if is_cpu_board(board) else DeviceKind.CUDA
 
 
 def boards_for(db: Session, problem: Problem, contest_boards: Sequence[str] = ()) -> list[str]:
     """Where a problem can run, the default first. Until the first worker has come, a site has only `cpu`."""
     known = contest_boards or db.scalars(select(KnownBoard.name).order_by(KnownBoard.name)).all() or [CPU]
     names = [name for name in known if problem.cases[kind_of(name)]]
-    several_gpus = len(set(names) - {CPU}) > 1
-    live = {worker.board for worker in queue.fleet(db) if worker.available} if several_gpus else set()
+    several_of_a_kind = len(names) > len(set(map(kind_of, names)))
+    live = {worker.board for worker in queue.fleet(db) if worker.available} if several_of_a_kind else set()
     # `cpu` comes last even while no GPU has a worker: it never stands in for one.
-    return sorted(names, key=lambda name: (name == CPU, name not in live))
+    return sorted(names, key=lambda name: (is_cpu_board(name), name not in live))
 
 
 def choose(offered: Sequence[str], wanted: str | None, filename: str = "") -> str:
+    """`filename` is that of the submission's main file."""
     if not offered:
         raise Invalid(say("This problem has no cases for any of the boards on offer."))
     if not wanted:
-        return CPU if filename.lower().endswith(".cpp") and CPU in offered else offered[0]
+        suited = filter(is_cpu_board, offered) if filename.lower().endswith(".cpp") else ()
+        return next(iter(suited), offered[0])
     if (board := inputs.board(wanted)) not in offered:
         raise Invalid(
             say("The board $board is not on offer here. Choose from: $boards.", board=board, boards=", ".join(offered))

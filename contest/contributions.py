@@ -8,7 +8,7 @@ from enum import StrEnum
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import audit, boards, inputs, problem_storage, queue, schedule
+from kerneljudge.contest import arrivals, audit, boards, inputs, problem_storage, schedule
 from kerneljudge.contest.accounts import limits
 from kerneljudge.contest.download import Download
 from kerneljudge.contest.errors import Conflict, Forbidden, NotFound
@@ -18,18 +18,21 @@ from kerneljudge.contest.problems.browsing import Specification, specification_o
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.submissions import intake, quotas
 from kerneljudge.contest.submissions.batches import Upload
+from kerneljudge.contest.submissions.intake import Order
 from kerneljudge.contest.submissions.views import ENDED, SubmissionView, view_of
 from kerneljudge.contest.tables.base import now
 from kerneljudge.contest.tables.contributions import Comment, Contribution, Decision
 from kerneljudge.contest.tables.problems import Problem, VersionState
+from kerneljudge.contest.tables.submissions import Submission
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.judge import problem as definitions
-from kerneljudge.judge import submission as sources
 from kerneljudge.judge.result import Mode, Verdict
 from kerneljudge.judge.text import say
 
-# A check is charged to no quota, so it has a limit of its own.
+# A site may have no quota, so checks have a limit of their own.
 CHECKS_PER_WINDOW = 10
+# Proposals that are read, those that are then refused included.
+READS_PER_WINDOW = 30
 COMMENTS_PER_WINDOW = 60
 
 
@@ -87,19 +90,32 @@ def propose(
     board: str | None = None,
 ) -> ContributionView:
     """With a contest, it counts in that contest's standings once it is accepted."""
-    viewer.require_user()
-    definition = problem_storage.read_upload(inputs.slug(slug), problem.filename, problem.content)
-    source = intake.read_source(site.settings, solution.filename, solution.content)
+    with arrivals.stamped() as received_at:
+        definition, order = _read(site, viewer, inputs.slug(slug), problem, solution, board)
+        return _propose(site, viewer, definition, order, contest, received_at)
+
+
+def _propose(
+    site: Site,
+    viewer: Viewer,
+    definition: definitions.Problem,
+    order: Order,
+    contest: str | None,
+    received_at: datetime,
+) -> ContributionView:
     with site.writing() as db:
         chosen = schedule.find_contest(db, contest) if contest else None
-        if chosen and schedule.phase_of(chosen) is not schedule.Phase.RUNNING:
+        if chosen and not chosen.starts_at <= received_at < chosen.ends_at:
             raise Conflict(say("$contest is not running.", contest=chosen.title))
         contribution = Contribution(
-            slug=definition.slug, entrant=intake.entrant_for(db, viewer, chosen), contest=chosen
+            slug=definition.slug,
+            entrant=intake.entrant_for(db, viewer, chosen),
+            contest=chosen,
+            received_at=received_at,
         )
         # No slug has a dot. Were the wished one claimed now, a refusal would give away a hidden problem's.
         placeholder = Problem(slug=f"proposal.{secrets.token_hex(8)}")
-        return _try_out(db, site, viewer, contribution, placeholder, definition, source, board)
+        return _try_out(db, site, viewer, contribution, placeholder, definition, order)
 
 
 def revise(
@@ -115,13 +131,13 @@ def revise(
     """It keeps its first time of receipt."""
     with site.reading() as db:
         slug = _find(db, viewer, contribution_id).slug
-    definition = problem_storage.read_upload(slug, problem.filename, problem.content)
-    source = intake.read_source(site.settings, solution.filename, solution.content)
+    definition, order = _read(site, viewer, slug, problem, solution, board)
     with site.writing() as db:
         contribution = _find_undecided(db, viewer, contribution_id)
         editing.require_current(db, revision, contribution.version.problem, definition)
         contribution.decision = None
-        return _try_out(db, site, viewer, contribution, contribution.version.problem, definition, source, board)
+        intake.cancel_all(db, Submission.id == contribution.solution_id)
+        return _try_out(db, site, viewer, contribution, contribution.version.problem, definition, order)
 
 
 def withdraw(site: Site, viewer: Viewer, contribution_id: int) -> ContributionView:
@@ -132,10 +148,7 @@ def withdraw(site: Site, viewer: Viewer, contribution_id: int) -> ContributionVi
             raise Forbidden(say("Only its author can withdraw a proposal."))
         contribution.decision = Decision.WITHDRAWN
         contribution.comments.append(Comment(author_id=viewer.id, text="", decision=Decision.WITHDRAWN))
-        version = contribution.version
-        queue.cancel(db, db.get_one(queue.Job, contribution.solution.job_id))
-        if queue.cancel(db, db.get_one(queue.Job, version.job_id)):
-            version.state, version.check_failure = VersionState.REFUSED, say("It was withdrawn before its check.")
+        intake.cancel_all(db, Submission.id == contribution.solution_id)
         db.flush()
         return _view(db, viewer, contribution)
 
@@ -223,6 +236,23 @@ def review(
         return _view(db, viewer, contribution)
 
 
+def _read(
+    site: Site, viewer: Viewer, slug: str, problem: Upload, solution: Upload, board: str | None
+) -> tuple[definitions.Problem, Order]:
+    """The limits come before the parsing. They go by the user too, or a new team would be a new allowance."""
+    viewer.require_user()
+    with site.writing() as db:
+        limits.spend(db, {f"proposal {viewer.id}": READS_PER_WINDOW})
+        limits.refund(db, limits.spend(db, _check_limits(viewer)))
+        quotas.admit_source(db, site.settings, viewer, b"")
+    definition = problem_storage.read_upload(slug, problem.filename, problem.content)
+    return definition, Order.read(site.settings, slug, solution.filename, solution.content, board, Mode.BENCHMARK)
+
+
+def _check_limits(viewer: Viewer) -> dict[str, int]:
+    return {f"check {entrant_id}": CHECKS_PER_WINDOW for entrant_id in viewer.entrant_ids}
+
+
 def _try_out(
     db: Session,
     site: Site,
@@ -230,17 +260,19 @@ def _try_out(
     contribution: Contribution,
     problem: Problem,
     definition: definitions.Problem,
-    source: sources.Submission,
-    board: str | None,
+    order: Order,
 ) -> ContributionView:
     entrant, contest = contribution.entrant, contribution.contest
     intake.lock_entrants(db, viewer)
-    limits.spend(db, {f"check {entrant.id}": CHECKS_PER_WINDOW})
-    board = boards.choose(boards.boards_for(db, definition, contest.boards if contest else ()), board, source.name)
+    limits.spend(db, _check_limits(viewer))
+    offered = boards.boards_for(db, definition, contest.boards if contest else ())
+    source, board = order.source, boards.choose(offered, order.board, order.main_file)
     quotas.admit_job(db, site.settings, viewer, entrant, contest, board)
+    quotas.admit_source(db, site.settings, viewer, definition.to_zip() + source.content)
     version = problem_storage.add_version(db, problem, definition, VersionState.CHECKING, entrant.id)
     versions.start_check(db, version, entrant, board)
     solution = intake.enqueue(db, viewer, entrant, version, source, board, Mode.BENCHMARK, now())
+    quotas.limit_proposal(db, site.settings, viewer, entrant, contest, [version.job_id, solution.job_id])
     contribution.version, contribution.solution = version, solution
     db.add(contribution)
     db.flush()

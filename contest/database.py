@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import datetime
 from pathlib import Path
 from sqlite3 import Connection as SqliteConnection
 
@@ -13,16 +14,20 @@ from alembic.config import Config
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, String, bindparam, create_engine, event, func, make_url, select
 from sqlalchemy.engine.interfaces import DBAPIConnection
-from sqlalchemy.exc import InvalidatePoolError
+from sqlalchemy.exc import DatabaseError, InvalidatePoolError, OperationalError, TimeoutError
 from sqlalchemy.orm import Session
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from kerneljudge.contest.settings import Settings
+from kerneljudge.contest.tables.base import set_clock
 
 SQLITE_BUSY_SECONDS = 60
 # A server takes longer than this to restart.
 TRUSTED_SECONDS = 0.25
+CLOCK_SECONDS = 1.0
 MIGRATION_LOCK = int.from_bytes(b"kjudge")
+# The database is away, full or too busy. No request is at fault.
+OUTAGES = (OperationalError, TimeoutError)
 
 _pinging = ContextVar("pinging", default=True)
 _KEY = func.hashtextextended(bindparam("key", type_=String), 0)
@@ -45,6 +50,7 @@ def open_engine(settings: Settings) -> Engine:
         # The connection used last has the statements prepared.
         engine = create_engine(url, pool_size=5, max_overflow=15, pool_use_lifo=True, hide_parameters=True)
         _ping_after_a_rest(engine)
+        _follow_the_clock(engine)
         return engine
     engine = create_engine(url, connect_args={"timeout": SQLITE_BUSY_SECONDS}, max_overflow=-1, hide_parameters=True)
     event.listen(engine, "connect", _set_up_sqlite)
@@ -85,6 +91,11 @@ def share_turn(db: Session, key: str) -> None:
         db.connection().execute(_SHARED_LOCK, {"key": key})
 
 
+def is_damage(error: DatabaseError) -> bool:
+    """Whether SQLite says that its file is broken."""
+    return getattr(error.orig, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+
+
 def migrate(engine: Engine) -> None:
     """Bring the tables up to date. Several processes may do so at once."""
     if engine.dialect.name == "sqlite":
@@ -117,6 +128,28 @@ def _ping_after_a_rest(engine: Engine) -> None:
                 engine.dialect.do_ping(connection)
             except engine.dialect.loaded_dbapi.Error as error:
                 raise InvalidatePoolError from error
+
+
+def _follow_the_clock(engine: Engine) -> None:
+    """Keeps `now` at the server's time. SQLite needs none of this, since its clock is this machine's."""
+    due = 0.0
+
+    @event.listens_for(engine, "checkout")
+    def ask(connection: DBAPIConnection, _record: object, _proxy: object) -> None:
+        nonlocal due
+        if time.monotonic() < due:
+            return
+
+        def read() -> datetime:
+            told: datetime = connection.execute("SELECT clock_timestamp()").fetchone()[0]
+            return told
+
+        try:
+            set_clock(read)
+            connection.rollback()
+        except engine.dialect.loaded_dbapi.Error as error:
+            raise InvalidatePoolError from error
+        due = time.monotonic() + CLOCK_SECONDS
 
 
 def _set_up_sqlite(connection: SqliteConnection, _record: object) -> None:

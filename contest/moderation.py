@@ -2,13 +2,14 @@
 
 from sqlalchemy import select
 
-from kerneljudge.contest import audit, inputs, queue, revisions
+from kerneljudge.contest import audit, inputs, revisions
 from kerneljudge.contest.accounts import names, tokens
 from kerneljudge.contest.contests.registrations import find_registration
 from kerneljudge.contest.errors import Forbidden
 from kerneljudge.contest.ranking import updating
 from kerneljudge.contest.schedule import find_contest
 from kerneljudge.contest.site import Site
+from kerneljudge.contest.submissions import intake
 from kerneljudge.contest.tables.accounts import Entrant, Role, TokenKind, User
 from kerneljudge.contest.tables.submissions import Submission
 from kerneljudge.contest.viewer import Viewer
@@ -62,13 +63,7 @@ def ban(site: Site, viewer: Viewer, name: str, reason: str | None) -> None:
     if reason is not None:
         # Apart, because a worker locks a job first and its problem second.
         with site.writing() as db:
-            waiting = (
-                select(queue.Job)
-                .filter_by(finished_at=None)
-                .where(queue.Job.id.in_(select(Submission.job_id).where(theirs)))
-            )
-            for job in db.scalars(waiting).all():
-                queue.cancel(db, job)
+            intake.cancel_all(db, theirs)
 
 
 def set_quota(site: Site, viewer: Viewer, name: str, seconds: float | None, *, revision: str | None = None) -> None:

@@ -28,6 +28,8 @@ class Settings(BaseSettings):
     poll_seconds: PositiveFloat = 3
     # The address at which people reach the site, where a proxy hides it from the server.
     public_url: str | None = None
+    # How many processes of one `serve` answer requests. None: one for each core, and at most 4.
+    http_processes: int | None = Field(default=None, ge=1, le=64)
 
     sign_up: SignUp = SignUp.OPEN
     session_days: PositiveInt = 30
@@ -59,6 +61,8 @@ class Settings(BaseSettings):
     # Device seconds for each entrant within the window. None: only the fair queue holds anyone back.
     quota_seconds: PositiveFloat | None = None
     quota_window_seconds: PositiveInt = 3600
+    # How long the check of a proposal, and its solution, may each hold a device. A smaller quota stops them sooner.
+    max_proposal_seconds: PositiveFloat = 300
 
     @classmethod
     def settings_customise_sources(

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 
 from sqlalchemy.orm import Session, sessionmaker
 
+from kerneljudge.contest.caching import Cache
 from kerneljudge.contest.database import open_engine, read_only
 from kerneljudge.contest.settings import Settings
 
@@ -16,6 +17,7 @@ class Site:
         self.engine = open_engine(settings)
         self.sessions = sessionmaker(self.engine, expire_on_commit=False)
         self._readers = sessionmaker(read_only(self.engine))
+        self.cache = Cache(self.sessions)
 
     def reading(self) -> Session:
         return self._readers()

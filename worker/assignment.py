@@ -34,6 +34,10 @@ class Outcome:
     def fault(cls, job: Job, reason: Text) -> Self:
         return cls.of(Result.of(Verdict.JUDGE_ERROR, reason, mode=job.mode))
 
+    @classmethod
+    def out_of_time(cls, seconds: float) -> Self:
+        return cls(partial(leases.run_out, seconds=seconds))
+
 
 HAND_BACK = Outcome(jobs.requeue)
 
@@ -41,10 +45,12 @@ HAND_BACK = Outcome(jobs.requeue)
 @dataclass(frozen=True, kw_only=True)
 class Assignment(judging.Materials):
     job: Job
+    # None: the problem's time limit is the only one.
+    seconds_allowed: float | None = None
 
     @classmethod
     def load(cls, db: Session, job: Job) -> Self:
-        return cls(job=job, **vars(judging.load_materials(db, job)))
+        return cls(job=job, seconds_allowed=jobs.seconds_allowed(db, job), **vars(judging.load_materials(db, job)))
 
     def perform(self, judge: Backend, progress: Progress) -> Outcome:
         if self.submission is None:

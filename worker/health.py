@@ -1,11 +1,14 @@
 """Whether a worker is fit for jobs. One that is not is set aside, and examined again until it is."""
 
+import os
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from statistics import median
 
 import structlog
 
+from kerneljudge.contest.settings import MEBIBYTE
 from kerneljudge.judge.backends import Backend
 from kerneljudge.judge.engine import Cancelled
 from kerneljudge.judge.sandbox import SandboxError
@@ -15,6 +18,7 @@ from kerneljudge.worker.settings import WorkerSettings
 RETEST_SECONDS = 10.0
 # Times are compared to about a microsecond, so a smaller change of the control kernel is noise.
 LEAST_DRIFT_US = 2.0
+LEAST_FREE_FILES = 2000
 
 log = structlog.get_logger()
 
@@ -34,6 +38,19 @@ class Health:
         """What can be seen in a millisecond, before and after each job."""
         return None
 
+    def lack_of_room(self) -> Text | None:
+        """In the temporary folder, where every sandbox has its files."""
+        room = os.statvfs(folder := tempfile.gettempdir())
+        free, wanted = room.f_bavail * room.f_frsize, self._settings.least_scratch_bytes
+        if free >= wanted and (room.f_favail >= LEAST_FREE_FILES or not room.f_files):
+            return None
+        return say(
+            "$folder is full: a worker needs room there for $wanted MiB and $files files.",
+            folder=folder,
+            files=LEAST_FREE_FILES,
+            wanted=wanted // MEBIBYTE,
+        )
+
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
 
@@ -41,7 +58,7 @@ class Health:
         self._due = 0.0
 
     def complaint(self) -> Text | None:
-        return self.glance() or self._finding
+        return self.lack_of_room() or self.glance() or self._finding
 
     def abandon(self) -> None:
         """From any thread, for a worker that stops: end the examination in progress, and begin no other."""

@@ -6,7 +6,8 @@ from typing import Literal
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import BaseSettings
 
-from kerneljudge.contest.settings import Settings
+from kerneljudge.contest.settings import MEBIBYTE, Settings
+from kerneljudge.contest.tables.queue import is_cpu_board
 
 
 class WorkerSettings(BaseSettings):
@@ -29,6 +30,10 @@ class WorkerSettings(BaseSettings):
     cache: Path | None = None
     # For a workstation whose GPU has other work. Times are then not fit for a contest.
     shared_gpu: bool = False
+    # Serve the board `cpu` even if it is another model of processor. Times are then not fit for a contest.
+    any_cpu: bool = False
+    # A worker with less room than this in its temporary folder takes no job.
+    least_scratch_bytes: PositiveInt = 128 * MEBIBYTE
     control_drift: PositiveFloat = 0.05
     self_test_seconds: PositiveFloat = 600
     # A job that outlasts every limit of the judge's own has hung the worker.
@@ -37,6 +42,6 @@ class WorkerSettings(BaseSettings):
     @field_validator("board")
     @classmethod
     def _is_free(cls, board: str | None) -> str | None:
-        if board in ("cpu", "builders"):
+        if board is not None and (board == "builders" or is_cpu_board(board)):
             raise ValueError(f"{board} cannot be the name of a GPU's board")
         return board

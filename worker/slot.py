@@ -5,7 +5,7 @@ import secrets
 import socket
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from sqlalchemy import event
 from kerneljudge import __version__
 from kerneljudge.contest import queue
 from kerneljudge.contest.dispatch.leases import LEASE
-from kerneljudge.contest.queue.workers import Beat
+from kerneljudge.contest.queue.workers import Beat, board_for_cpu
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.queue import Stage, WorkerState
 from kerneljudge.judge.backends import Backend
@@ -46,12 +46,13 @@ class WorkerSlot:
 def open_worker(post: WorkerSlot, site: Site, settings: WorkerSettings) -> Iterator[Worker]:
     """A worker for the slot, with a warm judge."""
     set_up_connections(site)
+    (slot,) = register(site, [post], settings)
     host = socket.gethostname()
     beat = Beat(
-        name=f"{host}/{post.board or 'builder'}/{os.getpid()}-{secrets.token_hex(2)}",
-        stage=Stage.BUILD if post.board is None else Stage.RUN,
-        board=post.board,
-        device_id=post.device.uuid or host,
+        name=f"{host}/{slot.board or 'builder'}/{os.getpid()}-{secrets.token_hex(2)}",
+        stage=Stage.BUILD if slot.board is None else Stage.RUN,
+        board=slot.board,
+        device_id=slot.device.uuid or host,
         version=__version__,
     )
 
@@ -60,17 +61,23 @@ def open_worker(post: WorkerSlot, site: Site, settings: WorkerSettings) -> Itera
             others = [each for each in queue.fleet(db) if each.board == beat.board and each.device_id != beat.device_id]
         return [each.control_us for each in others if each.live and each.state is WorkerState.READY and each.control_us]
 
-    register(site, [post])
-    with closing(_judge(post.device, settings)) as judge:
-        health = Health(settings, judge) if post.board is None else RunnerHealth(settings, judge, peers)
-        yield Worker(site, judge, health, beat, Turns(Path(post.turns)) if post.turns else None)
+    with closing(_judge(slot.device, settings)) as judge:
+        health = Health(settings, judge) if slot.board is None else RunnerHealth(settings, judge, peers)
+        yield Worker(site, judge, health, beat, Turns(Path(slot.turns)) if slot.turns else None)
 
 
-def register(site: Site, posts: list[WorkerSlot]) -> None:
+def register(site: Site, posts: list[WorkerSlot], settings: WorkerSettings | None = None) -> list[WorkerSlot]:
+    """Make the slots' boards known. Gives the slots back, each with the board that it is to serve."""
+    registered = []
     with site.writing() as db:
         for slot in posts:
-            if slot.board is not None:
-                queue.register_board(db, slot.board, slot.device)
+            board = board_for_cpu(db, slot.device) if slot.is_timed_on_cpu else slot.board
+            if board != slot.board and settings and settings.any_cpu:
+                board = slot.device.board
+            elif board is not None:
+                queue.register_board(db, board, slot.device)
+            registered.append(replace(slot, board=board))
+    return registered
 
 
 def _judge(device: Device, settings: WorkerSettings) -> Backend:

@@ -194,6 +194,8 @@ class Worker:
         self._heartbeat.update(mean_job_seconds=seconds if pace is None else pace + PACE_WEIGHT * (seconds - pace))
         if outcome.judges_fault:
             self._health.suspect()
+            # So that a passing fault does not use up a job's tries, and another worker has the chance to take it.
+            self._draining.wait(RETRY_SECONDS)
 
     def _perform(self, job: Job, hold: Hold) -> Outcome:
         try:
@@ -202,7 +204,7 @@ class Worker:
             with self._cores:
                 if hold.revoked or self._halted:
                     return HAND_BACK
-                outcome = assignment.perform(self._judge, self._heartbeat.report)
+                outcome = self._within_its_time(assignment)
         except Cancelled:
             log.info("interrupted")
             return HAND_BACK
@@ -210,11 +212,32 @@ class Worker:
             if is_outage(error):
                 return HAND_BACK
             log.exception("the judge broke")
-            return Outcome.fault(job, say("The judge itself failed. Nothing was charged. Tell an organizer."))
+            outcome = Outcome.fault(job, say("The judge itself failed. Nothing was charged. Tell an organizer."))
+        if lack := self._health.lack_of_room():
+            # Even a compile error may be the full disk's doing. The job's own files are gone, so it is not to blame.
+            log.warning("the result is dropped", reason=str(lack))
+            return HAND_BACK
         if complaint := self._health.glance():
             log.warning("the result is dropped", reason=str(complaint))
             return Outcome.fault(job, say("The GPU was disturbed during the run. Nothing was charged."))
         return outcome
+
+    def _within_its_time(self, assignment: Assignment) -> Outcome:
+        if (allowed := assignment.seconds_allowed) is None:
+            return assignment.perform(self._judge, self._heartbeat.report)
+        if not allowed:
+            return Outcome.out_of_time(0.0)
+        began, alarm = time.monotonic(), threading.Timer(allowed, self._heartbeat.revoke)
+        alarm.start()
+        try:
+            return assignment.perform(self._judge, self._heartbeat.report)
+        except Cancelled:
+            if (seconds := time.monotonic() - began) < allowed:
+                raise
+            return Outcome.out_of_time(seconds)
+        finally:
+            alarm.cancel()
+            alarm.join()
 
     def _store(self, hold: Hold, outcome: Outcome) -> None:
         """Outlasts an outage of the database, so that finished work is not done again."""

@@ -15,7 +15,7 @@ from kerneljudge.contest import judging
 from kerneljudge.contest.queue import affinity, jobs, queues
 from kerneljudge.contest.queue.queues import JobQueue
 from kerneljudge.contest.queue.sql import Spelling, Upsert, built_once, clock
-from kerneljudge.contest.tables.queue import Artifact, Job, JobKind, JobState, Stage
+from kerneljudge.contest.tables.queue import HELD, Artifact, Job, JobKind, JobState, Stage
 from kerneljudge.judge.result import Result, Verdict
 from kerneljudge.judge.text import Text, say
 from kerneljudge.judge.validation.report import ProblemReport
@@ -28,7 +28,7 @@ log = structlog.get_logger()
 
 
 def _holds(job_id: int | BindParameter[int], attempt: int | BindParameter[int]) -> ColumnElement[bool]:
-    return and_(Job.id == job_id, Job.attempt == attempt, or_(*(Job.state == state for state in jobs.HELD)))
+    return and_(Job.id == job_id, Job.attempt == attempt, or_(*(Job.state == state for state in HELD)))
 
 
 _HOLDS = _holds(bindparam("job_id"), bindparam("holder"))
@@ -71,7 +71,7 @@ def claim(db: Session, line: JobQueue, *, worker: str, device_id: str) -> Job | 
 
 def give_back(db: Session, worker: str) -> None:
     """For a worker whose claim was cut off: it may have been committed, and only the answer lost."""
-    for job in db.scalars(select(Job).where(Job.state.in_(jobs.HELD), Job.worker == worker).with_for_update()).all():
+    for job in db.scalars(select(Job).where(Job.state.in_(HELD), Job.worker == worker).with_for_update()).all():
         jobs.requeue(db, job)
 
 
@@ -120,6 +120,22 @@ def finish_check(db: Session, job: Job, report: ProblemReport) -> None:
     job.device_seconds += jobs.seconds_held(db, job)
     judging.record_report(db, job, report)
     jobs.end(db, job, JobState.FINISHED, "sound" if report.sound else "unsound")
+
+
+def run_out(db: Session, job: Job, seconds: float) -> None:
+    """It was stopped after the `queue.seconds_allowed`. That is its author's doing, so the time is charged."""
+    reason = say(
+        "It was stopped after $seconds s on the device. A proposal may use what is left of your quota, and at most "
+        "$most s. Make its cases smaller, or ask an organizer for more.",
+        seconds=f"{job.device_seconds + seconds:.0f}",
+        most=f"{job.most_seconds:g}",
+    )
+    if job.kind is not JobKind.CHECK:
+        finish(db, job, Result.of(Verdict.TIME_LIMIT, reason, mode=job.mode, device_seconds=seconds))
+        return
+    job.device_seconds += seconds
+    judging.record_failed_check(db, job, reason)
+    jobs.end(db, job, JobState.FINISHED, Verdict.TIME_LIMIT)
 
 
 def lose(db: Session, job: Job) -> None:

@@ -10,13 +10,12 @@ from sqlalchemy import delete, select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import judging
+from kerneljudge.contest import arrivals, judging
 from kerneljudge.contest.dispatch import leases
 from kerneljudge.contest.queue import affinity
-from kerneljudge.contest.queue.jobs import HELD, OPEN
 from kerneljudge.contest.queue.sql import clock
 from kerneljudge.contest.site import Site
-from kerneljudge.contest.tables.queue import Artifact, Job, WorkerRecord
+from kerneljudge.contest.tables.queue import HELD, OPEN, Artifact, Job, WorkerRecord
 
 PERIOD_SECONDS = 1.0
 # After the database was away, or the whole machine asleep, every lease looks lapsed. The sweeper sees that as a gap
@@ -94,4 +93,5 @@ class Sweeper:
         with self._site.writing() as db:
             evict_artifacts(db)
             forget_dead_workers(db)
+            arrivals.forget_dead_servers(db)
             affinity.restart_stranded(db)

@@ -4,7 +4,15 @@ This is the side that the contest uses. Workers use `contest.dispatch`.
 """
 
 from kerneljudge.contest.queue.broker import connect
-from kerneljudge.contest.queue.jobs import cancel, device_seconds, enqueue, gpu_seconds, latest_job, open_jobs
+from kerneljudge.contest.queue.jobs import (
+    cancel,
+    device_seconds,
+    enqueue,
+    gpu_seconds,
+    latest_job,
+    open_jobs,
+    seconds_allowed,
+)
 from kerneljudge.contest.queue.waiting import JobStatus, status
 from kerneljudge.contest.queue.workers import Board, Worker, boards, fleet, register_board
 from kerneljudge.contest.tables.queue import Job, JobKind, JobState
@@ -26,5 +34,6 @@ __all__ = [
     "latest_job",
     "open_jobs",
     "register_board",
+    "seconds_allowed",
     "status",
 ]

@@ -8,7 +8,16 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contest.queue import jobs
 from kerneljudge.contest.queue.sql import clock, upsert
-from kerneljudge.contest.tables.queue import DeviceAffinity, Job, JobKind, JobState, Stage, WorkerRecord, WorkerState
+from kerneljudge.contest.tables.queue import (
+    OPEN,
+    DeviceAffinity,
+    Job,
+    JobKind,
+    JobState,
+    Stage,
+    WorkerRecord,
+    WorkerState,
+)
 
 # Long enough for a worker to restart.
 PATIENCE = timedelta(minutes=5)
@@ -32,7 +41,7 @@ def restart_stranded(db: Session) -> None:
     """A batch whose device is gone starts over on another, with the jobs that it had finished."""
     deadline = clock(db) - PATIENCE
     unfinished = exists().where(
-        Job.batch == DeviceAffinity.batch, Job.board == DeviceAffinity.board, Job.state.in_(jobs.OPEN)
+        Job.batch == DeviceAffinity.batch, Job.board == DeviceAffinity.board, Job.state.in_(OPEN)
     )
     served = exists().where(
         WorkerRecord.device_id == DeviceAffinity.device_id,

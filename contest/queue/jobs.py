@@ -5,19 +5,19 @@ from contextlib import contextmanager
 from datetime import datetime
 
 import structlog
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from kerneljudge.contest.queue.broker import wake_after_commit
-from kerneljudge.contest.queue.queues import JobQueue
+from kerneljudge.contest.queue.queues import JobQueue, charge
 from kerneljudge.contest.queue.sql import Spelling, Upsert, built_once, clock
-from kerneljudge.contest.tables.queue import Job, JobKind, JobState, Stage, Tally
+from kerneljudge.contest.tables.queue import HELD, OPEN, Job, JobKind, JobState, Stage, Tally, is_cpu_board
 from kerneljudge.judge.device import DeviceKind
 from kerneljudge.judge.result import Mode
 
-HELD = (JobState.BUILDING, JobState.RUNNING)
-OPEN = (JobState.QUEUED, *HELD)
 ORGANIZERS_SHARE = "organizers"
+# The kinds that an entrant asks for, and pays for.
+OWN_KINDS = (JobKind.JUDGE, JobKind.CHECK)
 
 log = structlog.get_logger()
 
@@ -38,7 +38,7 @@ def enqueue(
         submission_id=submission_id,
         problem_version_id=problem_version_id,
         entrant=entrant,
-        share=entrant if kind in (JobKind.JUDGE, JobKind.CHECK) else ORGANIZERS_SHARE,
+        share=entrant if kind in OWN_KINDS else ORGANIZERS_SHARE,
         board=board,
         mode=mode,
         batch=batch,
@@ -65,6 +65,8 @@ def cancel(db: Session, job: Job) -> bool:
 
 
 def requeue(db: Session, job: Job, stage: Stage | None = None) -> None:
+    if job.state in HELD:
+        charge(db, job)
     job.state, job.stage = JobState.QUEUED, stage or job.stage
     job.progress = job.lease_until = job.finished_at = None
     wake_after_commit(db, JobQueue.of(job))
@@ -84,14 +86,18 @@ def end(db: Session, job: Job, state: JobState, outcome: str) -> None:
 def ending(db: Session, job: Job, state: JobState, outcome: str) -> Iterator[None]:
     """A lock is held until the commit, so rows are written in the order of how many others want them.
 
-    First comes the job's, then what the block writes, and last the tally's, which every job of the board wants.
+    First comes the job's, then what the block writes, then the turn's, and last the tally's, which every job of the
+    board wants.
     """
+    was_held = job.state in HELD
     job.state, job.finished_at = state, clock(db)
     job.progress = job.artifact = job.lease_until = None
     job.build_requests = []
     turnaround = (job.finished_at - job.created_at).total_seconds()
     yield
     db.flush()
+    if was_held:
+        charge(db, job)
     amounts = {"jobs": 1, "device_seconds": job.device_seconds, "turnaround_seconds": turnaround}
     db.connection().execute(_tallying(db), {"board": job.board, "outcome": str(outcome), **amounts})
     log.info("ended", job=job.id, submission=job.submission_id, outcome=str(outcome), seconds=round(turnaround, 3))
@@ -110,24 +116,47 @@ def latest_job(db: Session, submission_id: int, kind: JobKind = JobKind.JUDGE) -
     return db.scalar(jobs.order_by(Job.id.desc()).limit(1))
 
 
-def open_jobs(db: Session, *, entrant: str | None = None, batch: str | None = None) -> int:
-    """With an entrant: only the jobs that they asked for themselves, so that a rejudge uses up nobody's allowance."""
+def open_jobs(db: Session, *, entrant: str | None = None, batch: str | None = None, like: str | None = None) -> int:
+    """With an entrant: only the jobs that they asked for themselves, so that a rejudge uses up nobody's allowance.
+
+    `like` names a board, and leaves out the jobs that draw on another allowance than its.
+    """
     query = select(func.count()).select_from(Job).where(Job.state.in_(OPEN))
     if entrant is not None:
         query = query.where(Job.entrant == entrant, Job.finished_at.is_(None), Job.share == entrant)
     if batch is not None:
         query = query.where(Job.batch == batch)
-    return db.execute(query).scalar_one()
+    return db.execute(query if like is None else query.where(same_allowance(like))).scalar_one()
 
 
-def device_seconds(db: Session, entrant: str, *, since: datetime, board: str | None = None) -> float:
+def same_allowance(board: str) -> ColumnElement[bool]:
+    """On `Job`. All GPU boards draw on one allowance, and all processors on another."""
+    on_cpu = (Job.board == DeviceKind.CPU.value) | Job.board.startswith(f"{DeviceKind.CPU}-")
+    return on_cpu if is_cpu_board(board) else ~on_cpu
+
+
+def device_seconds(
+    db: Session, entrant: str, *, since: datetime, board: str | None = None, like: str | None = None
+) -> float:
     """What an entrant was charged for jobs that ended since then. Faults of the judge and rejudges are free."""
     query = select(func.sum(Job.device_seconds)).where(
-        Job.entrant == entrant, Job.finished_at >= since, Job.kind == JobKind.JUDGE
+        Job.entrant == entrant, Job.finished_at >= since, Job.kind.in_(OWN_KINDS)
     )
+    if like is not None:
+        query = query.where(same_allowance(like))
     return db.scalar(query if board is None else query.where(Job.board == board)) or 0.0
 
 
 def gpu_seconds(db: Session, entrant: str, *, since: datetime) -> float:
-    on_cpu = device_seconds(db, entrant, since=since, board=DeviceKind.CPU.value)
-    return max(0.0, device_seconds(db, entrant, since=since) - on_cpu)
+    return device_seconds(db, entrant, since=since, like=DeviceKind.CUDA.value)
+
+
+def seconds_allowed(db: Session, job: Job) -> float | None:
+    """How long a job may hold its device from now on. None: as long as its problem's time limit lets it."""
+    if job.most_seconds is None or job.stage is not Stage.RUN:
+        return None
+    allowed = job.most_seconds
+    if job.quota_left_seconds is not None:
+        spent_since = device_seconds(db, job.entrant, since=job.created_at, like=job.board)
+        allowed = min(allowed, job.quota_left_seconds - spent_since)
+    return max(0.0, allowed - job.device_seconds)

@@ -8,11 +8,10 @@ from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest.queue.jobs import OPEN
 from kerneljudge.contest.queue.sql import clock
 from kerneljudge.contest.queue.workers import fleet
 from kerneljudge.contest.site import Site
-from kerneljudge.contest.tables.queue import Job, JobState, KnownBoard, Stage, Tally, WorkerState
+from kerneljudge.contest.tables.queue import OPEN, Job, JobState, KnownBoard, Stage, Tally, WorkerState
 
 BUILDERS = "builders"
 

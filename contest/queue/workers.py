@@ -1,5 +1,6 @@
 """The fleet: which workers there are, and which boards they make."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
@@ -7,14 +8,20 @@ from datetime import datetime, timedelta
 from sqlalchemy import Select, String, bindparam, delete, func, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest.queue.jobs import OPEN
+from kerneljudge.contest.database import take_turns
 from kerneljudge.contest.queue.sql import Spelling, Upsert, built_once, clock, upsert
-from kerneljudge.contest.tables.queue import Job, JobState, KnownBoard, Stage, WorkerRecord, WorkerState
+from kerneljudge.contest.tables.queue import OPEN, Job, JobState, KnownBoard, Stage, WorkerRecord, WorkerState
 from kerneljudge.judge.device import Device, DeviceKind
 from kerneljudge.judge.text import Text
 
 # A worker that has been silent for this long counts as dead.
 SILENCE = timedelta(seconds=20)
+LONGEST_BOARD_NAME = 63
+
+_FLEET = select(WorkerRecord.__table__).order_by(WorkerRecord.stage, WorkerRecord.board, WorkerRecord.name)
+_BOARDS = "boards"
+# As in "Intel(R) Xeon(R) Gold 6248 CPU @ 2.50GHz" and "AMD EPYC 7763 64-Core Processor".
+_BOILERPLATE = re.compile(r"\((r|tm)\)|\b(cpu|processor|\d+-core)\b")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,9 +68,24 @@ class BoardTakenError(Exception):
     pass
 
 
+def board_for_cpu(db: Session, device: Device) -> str:
+    """`cpu`, unless that is another model of processor, whose times cannot be compared with this one's."""
+    take_turns(db, _BOARDS)
+    first = db.get(KnownBoard, device.board)
+    return device.board if first is None or _model_of(first.device) == _model_of(device) else _model_of(device)
+
+
+def _model_of(device: Device) -> str:
+    if device.kind is not DeviceKind.CPU:
+        return device.board
+    words = re.findall(r"[a-z0-9]+", _BOILERPLATE.sub(" ", device.name.lower()))
+    return "-".join([device.board, *words])[:LONGEST_BOARD_NAME].rstrip("-")
+
+
 def register_board(db: Session, name: str, device: Device) -> None:
+    take_turns(db, _BOARDS)
     known = db.get(KnownBoard, name)
-    if known is not None and known.device.board != device.board:
+    if known is not None and _model_of(known.device) != _model_of(device):
         raise BoardTakenError(
             f"Board {name} belongs to {known.device.name}, and times on {device.name} cannot be compared with those. "
             "Give these workers another KERNELJUDGE_BOARD, or none."
@@ -84,14 +106,19 @@ def _beating(spelling: Spelling) -> Upsert:
 
 def count_ready(db: Session, board: str | None) -> int:
     """The live workers that take jobs from a board's queue, or from the builders'."""
-    return db.connection().execute(_counting_the_ready(db), {"board": board}).scalar_one()
+    return db.connection().execute(_counting(db), {"board": board, "or_state": WorkerState.READY}).scalar_one()
+
+
+def count_serving(db: Session, board: str | None) -> int:
+    """The same, with those that are starting."""
+    return db.connection().execute(_counting(db), {"board": board, "or_state": WorkerState.STARTING}).scalar_one()
 
 
 @built_once
-def _counting_the_ready(spelling: Spelling) -> Select[int]:
+def _counting(spelling: Spelling) -> Select[int]:
     return select(func.count()).where(
         WorkerRecord.board.is_not_distinct_from(bindparam("board", type_=String)),
-        WorkerRecord.state == WorkerState.READY,
+        (WorkerRecord.state == WorkerState.READY) | (WorkerRecord.state == bindparam("or_state")),
         WorkerRecord.seen_at > spelling.clock(-SILENCE),
     )
 
@@ -102,9 +129,7 @@ def leave(db: Session, name: str) -> None:
 
 def fleet(db: Session) -> list[Worker]:
     heard_after = clock(db) - SILENCE
-    rows = db.execute(
-        select(WorkerRecord.__table__).order_by(WorkerRecord.stage, WorkerRecord.board, WorkerRecord.name)
-    )
+    rows = db.connection().execute(_FLEET)
     return [Worker(**row._asdict(), live=row.seen_at > heard_after) for row in rows]
 
 

@@ -1,13 +1,16 @@
 """One column of a contest's standings: what each entrant's best on one leaderboard is worth."""
 
 import threading
-from bisect import bisect_right
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
+from typing import Any, TypeVar
 
+import numpy as np
 from cachetools import LRUCache
-from sqlalchemy import select
+from numpy.typing import NDArray
+from sqlalchemy import Row, bindparam, select
 from sqlalchemy.orm import Session
 
 from kerneljudge.contest.ranking.ties import place_of
@@ -17,6 +20,15 @@ from kerneljudge.contest.tables.rankings import Best, Ranking
 
 # About 100 bytes each.
 MOST_MARKS_KEPT = 500_000
+
+Figures = TypeVar("Figures", float, NDArray[np.float64])
+
+_EVERY_BEST = (
+    select(Best.ranking_id, Best.entrant_id, Best.submission_id, Best.time_us, Best.accuracy, Best.inaccuracy)
+    .add_columns(Best.first_solved_at, Best.remeasured)
+    .where(Best.ranking_id.in_(bindparam("rankings", expanding=True)))
+)
+_SOME_BESTS = _EVERY_BEST.where(Best.entrant_id.in_(bindparam("entrants", expanding=True)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,47 +87,53 @@ class Scale:
 
     def cells(self, db: Session, entrant_ids: Collection[int] | None) -> dict[int, Cell]:
         """By entrant id. None: everyone's."""
-        query = select(Best.__table__).where(Best.ranking_id == self._ranking.id)
-        bests = db.execute(query if entrant_ids is None else query.where(Best.entrant_id.in_(entrant_ids)))
-        return {
-            best.entrant_id: Cell(
-                rank=place_of(best.time_us, self._ranking.time_tiers, self._ranking.entries).rank,
-                submission_id=best.submission_id,
-                speedup=self._reference_us / best.time_us,
-                counted_speedup=self._counted_speedup(best.time_us),
-                accuracy=best.accuracy,
-                points=self._points(best.time_us, best.inaccuracy),
-                solved_after_seconds=self._seconds_to(best.first_solved_at),
-                remeasured=best.remeasured,
-            )
-            for best in bests.all()
-        }
+        return cells_of(db, [self], entrant_ids)[0]
+
+    def _cell(self, best: Row[*tuple[Any, ...]]) -> Cell:
+        _, _, submission_id, time_us, accuracy, inaccuracy, first_solved_at, remeasured = best
+        place = place_of(time_us, self._ranking.time_tiers, self._ranking.entries)
+        return Cell(
+            rank=place.rank,
+            submission_id=submission_id,
+            speedup=self._reference_us / time_us,
+            counted_speedup=self._reference_us / place.leading_key,
+            accuracy=accuracy,
+            points=self._points(place.leading_key, max(0.0, -inaccuracy)),
+            solved_after_seconds=self._seconds_to(first_solved_at),
+            remeasured=remeasured,
+        )
 
     def _read_marks(self, db: Session) -> Mapping[int, float]:
         bests, connection = select(Best.entrant_id).where(Best.ranking_id == self._ranking.id), db.connection()
-        match self._rule:
-            case Rule.POINTS:
-                figures = connection.execute(bests.add_columns(Best.time_us, Best.inaccuracy)).all()
-                return {entrant: self._points(time_us, inaccuracy) for entrant, time_us, inaccuracy in figures}
-            case Rule.GEOMETRIC_MEAN:
-                times = connection.execute(bests.add_columns(Best.time_us)).all()
-                return {entrant: self._counted_speedup(time_us) for entrant, time_us in times}
-            case Rule.SOLVED:
-                moments = connection.execute(bests.add_columns(Best.first_solved_at)).all()
-                return {entrant: self._seconds_to(moment) for entrant, moment in moments}
-            case Rule.CONTRIBUTIONS:
-                return {}
+        if self._rule is Rule.CONTRIBUTIONS:
+            return {}
+        if self._rule is Rule.SOLVED:
+            moments = connection.execute(bests.add_columns(Best.first_solved_at)).all()
+            return {entrant: self._seconds_to(moment) for entrant, moment in moments}
+        rows = connection.execute(bests.add_columns(Best.time_us, Best.inaccuracy))
+        ids, times_us, inaccuracies = np.fromiter(chain.from_iterable(rows.all()), float).reshape(-1, 3).T
+        leaders_us = np.take(self._leaders_us, np.searchsorted(self._leaders_us, times_us, side="right") - 1)
+        if self._rule is Rule.POINTS:
+            marks = self._points(leaders_us, np.maximum(0.0, -inaccuracies))
+        else:
+            marks = self._reference_us / leaders_us
+        return dict(zip(ids.astype(int).tolist(), marks.tolist(), strict=True))
 
-    def _leader_us(self, time_us: float) -> float:
-        return self._leaders_us[bisect_right(self._leaders_us, time_us) - 1]
-
-    def _counted_speedup(self, time_us: float) -> float:
-        return self._reference_us / self._leader_us(time_us)
-
-    def _points(self, time_us: float, inaccuracy: float) -> float:
-        accuracy_share = max(0.0, -inaccuracy) / self._most_digits if self._most_digits > 0 else 1.0
-        for_speed = (1 - self._weight) * self._leaders_us[0] / self._leader_us(time_us)
+    def _points(self, leader_us: Figures, digits: Figures) -> Figures:
+        accuracy_share = digits / self._most_digits if self._most_digits > 0 else 1.0
+        for_speed = (1 - self._weight) * self._leaders_us[0] / leader_us
         return self._full_points * (for_speed + self._weight * accuracy_share)
 
     def _seconds_to(self, moment: datetime) -> int:
         return int((moment - self._starts_at).total_seconds())
+
+
+def cells_of(db: Session, scales: Sequence[Scale | None], entrant_ids: Collection[int] | None) -> list[dict[int, Cell]]:
+    """What `Scale.cells` gives for each of them, in one query."""
+    columns: list[dict[int, Cell]] = [{} for _ in scales]
+    by_ranking = {scale._ranking.id: (scale, cells) for scale, cells in zip(scales, columns, strict=True) if scale}
+    wanted = {"rankings": list(by_ranking), "entrants": list(entrant_ids or ())}
+    for best in db.connection().execute(_EVERY_BEST if entrant_ids is None else _SOME_BESTS, wanted).all():
+        scale, cells = by_ranking[best[0]]
+        cells[best[1]] = scale._cell(best)
+    return columns

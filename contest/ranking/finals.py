@@ -6,12 +6,13 @@ It goes in rounds: a leader who turns out slower or wrong makes room for another
 from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import audit, queue, schedule
-from kerneljudge.contest.queue.jobs import OPEN
+from kerneljudge.contest import arrivals, audit, queue, schedule
+from kerneljudge.contest.queue.sql import clock
 from kerneljudge.contest.ranking import scopes, updating
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.base import now
 from kerneljudge.contest.tables.contests import Contest
+from kerneljudge.contest.tables.queue import OPEN
 from kerneljudge.contest.tables.rankings import Best, Ranking
 from kerneljudge.contest.tables.submissions import Retrial, Submission
 from kerneljudge.contest.viewer import ANONYMOUS
@@ -20,13 +21,20 @@ from kerneljudge.contest.viewer import ANONYMOUS
 def settle_contests(site: Site) -> None:
     """To be called every few seconds, by any number of processes."""
     with site.reading() as db:
-        due = db.scalars(select(Contest.id).where(Contest.ends_at <= now(), ~Contest.settled)).all()
+        due = db.scalars(select(Contest.id).where(Contest.ends_at <= clock(db), ~Contest.settled)).all()
     for contest_id in due:
         with site.writing() as db:
             if contest := db.get(Contest, contest_id):
                 updating.lock_problems(db, [entry.problem_id for entry in contest.problems])
                 db.refresh(contest)
                 _settle(db, contest)
+
+
+def wait_for(db: Session, contest: Contest, problem_id: int) -> None:
+    """For a submission that counts. Its server may have been silent for so long that the contest was settled."""
+    if contest.ends_at <= now():
+        updating.share_problem(db, problem_id)
+        updating.unsettle(db, contest)
 
 
 def forget(db: Session, contest: Contest) -> None:
@@ -38,7 +46,10 @@ def _settle(db: Session, contest: Contest) -> None:
     unjudged = exists().where(
         queue.Job.state.in_(OPEN), queue.Job.id == Submission.job_id, schedule.submitted_in(contest)
     )
-    if contest.settled or contest.ends_at > now() or queue.open_jobs(db, batch=batch) or db.scalar(select(unjudged)):
+    # Stored comes before judged, so that a submission cannot pass from the one state to the other unseen.
+    if contest.settled or contest.ends_at > clock(db) or not arrivals.all_stored(db, contest.ends_at):
+        return
+    if queue.open_jobs(db, batch=batch) or db.scalar(select(unjudged)):
         return
     leaders = _unmeasured_leaders(db, contest)
     for submission in leaders:

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Row, Select, select
+from sqlalchemy import Row, Select, bindparam, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import boards, inputs, problem_storage, schedule
+from kerneljudge.contest import boards, caching, inputs, problem_storage, schedule
 from kerneljudge.contest.errors import NotFound
 from kerneljudge.contest.paging import FIRST_PAGE, Paging
 from kerneljudge.contest.ranking import scopes
@@ -94,12 +95,17 @@ def get_leaderboard(
 ) -> Leaderboard:
     """With no board: the one with the most entries. With a contest: only what counts in it."""
     with site.reading() as db:
-        choice = _choose(db, viewer, slug, board, contest)
+        state = caching.state_of_problem(db, slug)
+        asked = slug, board or None, contest or None, viewer.is_organizer
+        choice = site.cache.get((_Choice, asked), state, lambda: _choose(db, viewer, slug, board, contest))
         ranking = choice.ranking
+        entries = site.cache.get(
+            (Entry, asked, sort, paging), state, lambda: _page(db, ranking, sort, paging) if ranking else []
+        )
         return Leaderboard(
             problem=slug,
             board=choice.board,
-            boards=choice.boards,
+            boards=list(choice.boards),
             contest=contest or None,
             sort=sort,
             frozen=choice.frozen,
@@ -107,7 +113,7 @@ def get_leaderboard(
             total=ranking.entries if ranking else 0,
             page=paging.page,
             per_page=paging.per_page,
-            entries=_page(db, ranking, sort, paging) if ranking else [],
+            entries=list(entries),
             own=_own(db, ranking, sort, viewer) if ranking and viewer.signed_in else None,
         )
 
@@ -117,21 +123,25 @@ def list_records(
 ) -> list[RecordView]:
     """Each submission that was faster than all before it, the oldest first."""
     with site.reading() as db:
-        ranking = _choose(db, viewer, slug, board, contest).ranking
-        if ranking is None:
-            return []
-        holders = select(Entrant).where(Entrant.id.in_({record.entrant_id for record in ranking.records}))
-        names = {entrant.id: entrant.name for entrant in db.scalars(holders)}
-        return [
-            RecordView(
-                user=names[record.entrant_id],
-                submission_id=record.submission_id,
-                received_at=record.received_at,
-                time_us=record.time_us,
-                speedup=pooled_reference_us(ranking) / record.time_us,
-            )
-            for record in ranking.records
-        ]
+        key, state = (RecordView, slug, board, contest, viewer.is_organizer), caching.state_of_problem(db, slug)
+        return list(site.cache.get(key, state, lambda: _records(db, _choose(db, viewer, slug, board, contest).ranking)))
+
+
+def _records(db: Session, ranking: Ranking | None) -> list[RecordView]:
+    if ranking is None:
+        return []
+    holders = select(Entrant).where(Entrant.id.in_({record.entrant_id for record in ranking.records}))
+    names = {entrant.id: entrant.name for entrant in db.scalars(holders)}
+    return [
+        RecordView(
+            user=names[record.entrant_id],
+            submission_id=record.submission_id,
+            received_at=record.received_at,
+            time_us=record.time_us,
+            speedup=pooled_reference_us(ranking) / record.time_us,
+        )
+        for record in ranking.records
+    ]
 
 
 def entry_rows() -> Select[Any]:
@@ -162,13 +172,18 @@ def entry_of(row: Row[Any], ranking: Ranking, sort: Order = Order.SPEEDUP) -> En
 def _choose(db: Session, viewer: Viewer, slug: str, board: str | None, contest_slug: str | None) -> _Choice:
     problem = find_problem(db, viewer, slug)
     contests = schedule.contests_with(db, problem.id)
+    started = [each for each in contests if schedule.phase_of(each) is not schedule.Phase.UPCOMING]
     if contest_slug:
-        contest = next((each for each in contests if each.slug == contest_slug), None)
+        # Which problems a contest has is secret until it starts.
+        contest = next(
+            (each for each in (contests if viewer.is_organizer else started) if each.slug == contest_slug), None
+        )
         if contest is None:
             raise NotFound(say("This problem is not in that contest."))
         scope, frozen, allowed = scopes.scope_for(contest, viewer), scopes.shows_frozen(contest, viewer), contest.boards
     else:
-        scope, frozen, allowed = scopes.OPEN, any(map(schedule.is_frozen, contests)), ()
+        latest = max(started, key=lambda each: each.starts_at, default=None)
+        scope, frozen, allowed = scopes.OPEN, latest is not None and schedule.is_frozen(latest), ()
     in_scope = Ranking.problem_id == problem.id, Ranking.scope == scope
     filled = db.scalars(select(Ranking.board).where(*in_scope).order_by(Ranking.entries.desc(), Ranking.board)).all()
     offered = (
@@ -200,7 +215,13 @@ def _page(db: Session, ranking: Ranking, sort: Order, paging: Paging) -> list[En
     return [entry_of(rows[entrant_id], ranking, sort) for entrant_id in entrant_ids]
 
 
+@cache
+def _own_row() -> Select[Any]:
+    own = Best.ranking_id == bindparam("ranking"), Best.entrant_id.in_((bindparam("user"), bindparam("team")))
+    return entry_rows().where(*own)
+
+
 def _own(db: Session, ranking: Ranking, sort: Order, viewer: Viewer) -> Entry | None:
-    query = entry_rows().where(Best.ranking_id == ranking.id, Best.entrant_id.in_(viewer.entrant_ids))
-    row = db.execute(query.order_by(Best.time_us).limit(1)).first()
+    rows = db.connection().execute(_own_row(), {"ranking": ranking.id, "user": viewer.id, "team": viewer.team_id})
+    row = min(rows, key=lambda row: row.time_us, default=None)
     return entry_of(row, ranking, sort) if row else None

@@ -98,13 +98,13 @@ def _terms(problem_id: int, tasks: tuple[str, ...], contest: Contest) -> Hashabl
 
 @cached(LRUCache(CONDITIONS_KEPT), key=_terms, lock=threading.Lock())
 def _counts_in_contest(problem_id: int, tasks: tuple[str, ...], contest: Contest) -> _Conditions:
-    disqualified = exists().where(
+    competes = exists().where(
         Registration.contest_id == contest.id,
         Registration.entrant_id == Submission.entrant_id,
-        Registration.disqualified_for.is_not(None),
+        schedule.competes(),
     )
     counts = and_(
-        _ranks(problem_id, tasks), schedule.submitted_in(contest), Submission.board.in_(contest.boards), ~disqualified
+        _ranks(problem_id, tasks), schedule.submitted_in(contest), Submission.board.in_(contest.boards), competes
     )
     failed_again = exists().where(
         Retrial.submission_id == Submission.id,
@@ -123,5 +123,8 @@ def _ranks(problem_id: int, tasks: tuple[str, ...]) -> ColumnElement[bool]:
         is_timed(Submission),
         Submission.disqualified_for.is_(None),
         Submission.version_id.in_(versions),
-        ~exists().where(Entrant.id == Submission.entrant_id, Entrant.ban_reason.is_not(None)),
+        *(
+            ~exists().where(Entrant.id == sender, Entrant.ban_reason.is_not(None))
+            for sender in (Submission.entrant_id, Submission.author_id)
+        ),
     )

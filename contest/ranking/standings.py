@@ -7,16 +7,18 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from statistics import geometric_mean
-from typing import NamedTuple
+from operator import itemgetter
+from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import schedule
-from kerneljudge.contest.paging import FIRST_PAGE, Paging
+from kerneljudge.contest import caching, schedule
+from kerneljudge.contest.paging import FIRST_PAGE, MAX_PER_PAGE, Paging
 from kerneljudge.contest.ranking import scopes
-from kerneljudge.contest.ranking.columns import Cell, Column, Scale
+from kerneljudge.contest.ranking.columns import Cell, Column, Scale, cells_of
 from kerneljudge.contest.schedule import Phase
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Entrant, EntrantKind
@@ -31,6 +33,7 @@ SCORE_DIGITS = 4
 
 # Less is better: minus the score, and the penalty where it breaks ties.
 _Merit = tuple[float, int]
+_SIDES: tuple[Literal["left"], Literal["right"]] = ("left", "right")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,40 +67,85 @@ class Standings:
     own: Standing | None
 
 
-class _Contender(NamedTuple):
-    """They sort as the standings list them."""
+@dataclass(frozen=True)
+class _Roster:
+    """Those who compete, by name."""
 
-    merit: _Merit
-    name: str
-    id: int
-    kind: EntrantKind
+    names: Sequence[str]
+    ids: Sequence[int]
+    kinds: Sequence[EntrantKind]
+    positions: Mapping[int, int]
+
+
+class _Table:
+    """Everyone in order. All readers of one state of a contest share it, so it never changes."""
+
+    def __init__(self, db: Session, contest: Contest, viewer: Viewer, roster: _Roster) -> None:
+        phase, self.frozen = schedule.phase_of(contest), scopes.shows_frozen(contest, viewer)
+        self.rule, self.final = contest.rule, phase is Phase.ENDED and contest.settled and not self.frozen
+        self.scales = _scales(db, contest, viewer) if viewer.is_organizer or phase is not Phase.UPCOMING else {}
+        self.roster = roster
+        self._credits = _accepted_contributions(db, contest, self.frozen)
+        self._scores, self._penalties = _scores(db, contest, roster.ids, self.scales, self._credits)
+        # Positions in the roster. The sort is stable, so equal merits stay in the order of their names.
+        self.order = np.lexsort((self._penalties, -self._scores))
+        self._falling, self._rising = -self._scores[self.order], self._penalties[self.order]
+
+    def standings(self, db: Session, positions: Sequence[int]) -> list[Standing]:
+        ids = [self.roster.ids[position] for position in positions]
+        cells = cells_of(db, list(self.scales.values()), ids if len(ids) <= MAX_PER_PAGE else None) if ids else []
+        return [self._standing(at, [each.get(id) for each in cells]) for at, id in zip(positions, ids, strict=True)]
+
+    def _standing(self, position: int, cells: list[Cell | None]) -> Standing:
+        score, penalty = self._scores[position], self._penalties[position]
+        start, end = self._falling.searchsorted(-score), self._falling.searchsorted(-score, "right")
+        ahead, through = (self._rising[start:end].searchsorted(penalty, side) for side in _SIDES)
+        seconds = _seconds_to_each_problem(self.scales, (cell.solved_after_seconds if cell else None for cell in cells))
+        return Standing(
+            rank=int(start + ahead) + 1,
+            tied=bool(through - ahead > 1),
+            user=self.roster.names[position],
+            team=self.roster.kinds[position] is EntrantKind.TEAM,
+            score=float(score),
+            solved=len(seconds),
+            penalty_seconds=int(sum(seconds)),
+            contributions=self._credits[self.roster.ids[position]],
+            cells=cells,
+        )
 
 
 def get_standings(site: Site, viewer: Viewer, slug: str, paging: Paging | None = FIRST_PAGE) -> Standings:
     """With no paging: all of them."""
     with site.reading() as db:
-        contest = schedule.find_contest(db, slug)
-        phase, frozen = schedule.phase_of(contest), scopes.shows_frozen(contest, viewer)
-        scales = _scales(db, contest, viewer) if viewer.is_organizer or phase is not Phase.UPCOMING else {}
-        credits = _accepted_contributions(db, contest, frozen)
-        contenders = _in_order(db, contest, scales, credits)
-        listed = paging.cut(contenders).items if paging else contenders
-        registration = schedule.registration_of(db, viewer, contest)
-        own = [each for each in contenders if each.id == registration.entrant_id] if registration else []
-        wanted = [each.id for each in listed + own] if paging else None
-        cells = {column: scale.cells(db, wanted) if scale else {} for column, scale in scales.items()}
-        merits = [each.merit for each in contenders]
+        state = caching.state_of_contest(db, slug)
+
+        def work_out() -> _Table:
+            contest = schedule.find_contest(db, slug)
+            # Results come all the time, and change nothing in it.
+            roster = site.cache.get((_Roster, slug), state.stamp, lambda: _roster(db, contest))
+            return _Table(db, contest, viewer, roster)
+
+        table = site.cache.get((_Table, slug, viewer.is_organizer), state, work_out)
+        if paging:
+            listed = table.order[paging.offset : paging.offset + paging.per_page].tolist()
+            key = Standing, slug, viewer.is_organizer, paging
+            entries = list(site.cache.get(key, state, lambda: table.standings(db, listed)))
+        else:
+            entries = table.standings(db, listed := table.order.tolist())
+        # Nobody is in a contest twice.
+        own = [table.roster.positions[each] for each in viewer.entrant_ids if each in table.roster.positions][:1]
+        own_rows = [entries[listed.index(own[0])]] if own and own[0] in listed else table.standings(db, own)
         return Standings(
             contest=slug,
-            rule=contest.rule,
-            frozen=frozen,
-            final=phase is Phase.ENDED and contest.settled and not frozen,
-            columns=list(scales),
-            total=len(contenders),
+            rule=table.rule,
+            frozen=table.frozen,
+            final=table.final,
+            columns=list(table.scales),
+            total=len(table.order),
             page=paging.page if paging else 1,
-            per_page=paging.per_page if paging else len(contenders),
-            entries=[_standing(each, merits, cells, credits[each.id]) for each in listed],
-            own=next((_standing(each, merits, cells, credits[each.id]) for each in own), None),
+            per_page=paging.per_page if paging else len(entries),
+            entries=entries,
+            own=next(iter(own_rows), None),
         )
 
 
@@ -130,31 +178,40 @@ def _scales(db: Session, contest: Contest, viewer: Viewer) -> dict[Column, Scale
     return scales
 
 
-def _in_order(
-    db: Session, contest: Contest, scales: Mapping[Column, Scale | None], credits: Counter[int]
-) -> list[_Contender]:
+def _roster(db: Session, contest: Contest) -> _Roster:
     registered = select(Entrant.name, Entrant.id, Entrant.kind).join_from(Entrant, Registration)
-    counted = Registration.contest_id == contest.id, Registration.disqualified_for.is_(None)
-    entrants = db.connection().execute(registered.where(*counted, Entrant.ban_reason.is_(None))).all()
-    columns, marks = list(scales), [scale.marks(db) if scale else {} for scale in scales.values()]
-    rule, unsolved_speedup = contest.rule, contest.unsolved_speedup
+    rows = db.connection().execute(registered.where(Registration.contest_id == contest.id, schedule.competes())).all()
+    names, ids, kinds = zip(*sorted(rows, key=itemgetter(0)), strict=True) if rows else ((), (), ())
+    return _Roster(names, ids, kinds, {entrant_id: position for position, entrant_id in enumerate(ids)})
 
-    def merit(entrant_id: int) -> _Merit:
-        own = [column.get(entrant_id) for column in marks]
-        score, penalty = 0.0, 0
-        if rule is Rule.POINTS:
-            score = sum(filter(None, own), 0.0)
-        elif rule is Rule.GEOMETRIC_MEAN and any(own):
-            # The floor is for solved problems too, so that a slow solution never costs more than none.
-            score = geometric_mean([max(speedup or 0, unsolved_speedup) for speedup in own])
-        elif rule is Rule.SOLVED:
-            seconds = _seconds_to_each_problem(columns, own)
-            score, penalty = float(len(seconds)), int(sum(seconds))
-        elif rule is Rule.CONTRIBUTIONS:
-            score = float(credits[entrant_id])
-        return -round(score, SCORE_DIGITS), penalty
 
-    return sorted(_Contender(merit(entrant_id), name, entrant_id, kind) for name, entrant_id, kind in entrants)
+def _scores(
+    db: Session, contest: Contest, ids: Sequence[int], scales: Mapping[Column, Scale | None], credits: Counter[int]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each entrant's score, and their penalty where that breaks ties."""
+    # NaN where an entrant has no result.
+    marks = {
+        column: np.array(list(map((scale.marks(db) if scale else {}).get, ids)), dtype=float)
+        for column, scale in scales.items()
+    }
+    scores, penalties = np.zeros(len(ids)), np.zeros(len(ids))
+    if contest.rule is Rule.POINTS:
+        for points in marks.values():
+            scores += np.nan_to_num(points)
+    elif contest.rule is Rule.GEOMETRIC_MEAN and marks:
+        speedups = np.array(list(marks.values()))
+        # The floor is for solved problems too, so that a slow solution never costs more than none.
+        means = np.exp(np.log(np.fmax(speedups, contest.unsolved_speedup)).mean(axis=0))
+        scores = np.where(np.isnan(speedups).all(axis=0), 0.0, means)
+    elif contest.rule is Rule.SOLVED:
+        for problem in {column.problem for column in marks}:
+            seconds = np.fmin.reduce([each for column, each in marks.items() if column.problem == problem])
+            scores += ~np.isnan(seconds)
+            penalties += np.nan_to_num(seconds)
+    elif contest.rule is Rule.CONTRIBUTIONS:
+        scores += [credits[entrant_id] for entrant_id in ids]
+    # numpy rounds some halves the other way than Python, which would change stored contests' scores.
+    return np.array([round(score, SCORE_DIGITS) for score in scores.tolist()]), penalties
 
 
 def _seconds_to_each_problem(columns: Iterable[Column], solved_after: Iterable[float | None]) -> list[float]:
@@ -182,21 +239,3 @@ def _accepted_contributions(db: Session, contest: Contest, frozen: bool) -> Coun
         Contribution.received_at < (contest.freezes_at if frozen else contest.ends_at),
     )
     return Counter(db.scalars(query))
-
-
-def _standing(
-    contender: _Contender, merits: Sequence[_Merit], cells: Mapping[Column, Mapping[int, Cell]], contributions: int
-) -> Standing:
-    own = [column.get(contender.id) for column in cells.values()]
-    seconds = _seconds_to_each_problem(cells, (cell.solved_after_seconds if cell else None for cell in own))
-    return Standing(
-        rank=_rank(contender.merit, merits),
-        tied=_is_tied(contender.merit, merits),
-        user=contender.name,
-        team=contender.kind is EntrantKind.TEAM,
-        score=-contender.merit[0],
-        solved=len(seconds),
-        penalty_seconds=int(sum(seconds)),
-        contributions=contributions,
-        cells=own,
-    )

@@ -23,7 +23,7 @@ from kerneljudge.contest.tables.contests import Contest
 from kerneljudge.contest.tables.rankings import Best, Ranking
 from kerneljudge.contest.tables.submissions import Submission
 
-__all__ = ["Candidate", "add", "lock_problems", "pooled_reference_us", "rebuild", "share_problem"]
+__all__ = ["Candidate", "add", "lock_problems", "pooled_reference_us", "rebuild", "share_problem", "unsettle"]
 
 _IN_RANKING = Best.ranking_id == bindparam("ranking")
 _OWN = _IN_RANKING & (Best.entrant_id == bindparam("entrant"))
@@ -73,7 +73,7 @@ def add(db: Session, submission: Submission) -> None:
         if not placing.outdone:
             _add_to_ranking(db, submission.problem_id, placing.scope, placing.candidate)
         if (contest := placing.scope.measured_by) and contest.settled:
-            _unsettle(db, contest)
+            unsettle(db, contest)
 
 
 def rebuild(db: Session, problem_ids: Collection[int]) -> None:
@@ -87,7 +87,7 @@ def rebuild(db: Session, problem_ids: Collection[int]) -> None:
             for board, candidates in by_board.items():
                 _fill(db, Ranking(problem_id=problem_id, board=board, scope=scope.name), candidates)
             if scope.measured_by:
-                _unsettle(db, scope.measured_by)
+                unsettle(db, scope.measured_by)
 
 
 def pooled_reference_us(ranking: Ranking) -> float:
@@ -99,9 +99,10 @@ def _lock_of(problem_id: int) -> str:
     return f"problem:{problem_id}"
 
 
-def _unsettle(db: Session, contest: Contest) -> None:
+def unsettle(db: Session, contest: Contest) -> None:
     """The leaders may have changed, so they are to be looked at again."""
-    db.execute(update(Contest).filter_by(id=contest.id, settled=True).values(settled=False))
+    if db.scalar(select(Contest.settled).filter_by(id=contest.id)):
+        db.execute(update(Contest).filter_by(id=contest.id).values(settled=False))
 
 
 def _fill(db: Session, ranking: Ranking, candidates: Sequence[Candidate]) -> None:

@@ -1,30 +1,36 @@
 """Taking a submission in, and taking it back."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Self
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import audit, boards, inputs, problem_storage, queue, schedule
+from kerneljudge.contest import arrivals, audit, boards, inputs, problem_storage, queue, schedule
 from kerneljudge.contest.database import take_turns
 from kerneljudge.contest.errors import Conflict, Forbidden, Invalid, TooLarge
 from kerneljudge.contest.problems.browsing import current_version
+from kerneljudge.contest.ranking import finals
 from kerneljudge.contest.settings import MEBIBYTE, Settings
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.submissions import quotas
-from kerneljudge.contest.submissions.views import SubmissionView, view_of
+from kerneljudge.contest.submissions.views import SubmissionView, missed_contest, view_of
 from kerneljudge.contest.tables.accounts import Entrant
-from kerneljudge.contest.tables.base import now
 from kerneljudge.contest.tables.blobs import digest_of, store_blob
 from kerneljudge.contest.tables.contests import Contest
-from kerneljudge.contest.tables.problems import ProblemVersion
+from kerneljudge.contest.tables.problems import ProblemVersion, VersionState
+from kerneljudge.contest.tables.queue import OPEN
 from kerneljudge.contest.tables.submissions import Submission
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.contest.visibility import find_problem, find_submission, is_own
+from kerneljudge.judge import conventions
 from kerneljudge.judge import submission as sources
+from kerneljudge.judge.languages import needs_gpu
 from kerneljudge.judge.result import Mode
-from kerneljudge.judge.text import say
+from kerneljudge.judge.text import Text, say
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +41,20 @@ class Order:
     source: sources.Submission
     board: str | None
     mode: Mode
+    # Its suffix says what board the submission is for. A `.cu` file beside the entry takes its place.
+    main_file: str = ""
+
+    @classmethod
+    def read(
+        cls, settings: Settings, problem: str, filename: str, content: bytes, board: str | None, mode: Mode
+    ) -> Self:
+        """It unpacks the file, so it is called before a transaction begins."""
+        source, files = _unpack(settings, filename, content)
+        try:
+            main_file = next((name for name in files if needs_gpu(name, b"")), None) or conventions.main_file(files)
+        except sources.SubmissionError:
+            main_file = source.name  # The verdict will say what is wrong.
+        return cls(problem=problem, source=source, board=board, mode=mode, main_file=main_file)
 
     def is_repeat_of(self, earlier: Submission) -> bool:
         return (self.problem, self.mode, digest_of(self.source.content)) == (
@@ -51,6 +71,9 @@ class Receipt:
     board: str
     mode: Mode
     received_at: datetime
+    # It came after the end of its problem's contest, and does not count there. The notice says so in words.
+    practice: bool = False
+    notice: Text | None = None
 
 
 def submit(
@@ -65,21 +88,38 @@ def submit(
     idempotency_key: str | None = None,
 ) -> Receipt:
     """A key that the viewer has used before gives that submission again, and queues nothing."""
-    received_at = now()
-    author_id = viewer.require_user()
-    order = Order(problem=slug, source=read_source(site.settings, filename, content), board=board, mode=mode)
     key = read_key(idempotency_key)
-    with site.writing() as db:
-        lock_entrants(db, viewer)
-        submission = db.scalar(select(Submission).filter_by(author_id=author_id, idempotency_key=key)) if key else None
-        if submission is None:
-            submission = place(db, site.settings, viewer, order, received_at)
-            submission.idempotency_key, state = key, queue.JobState.QUEUED
-        elif order.is_repeat_of(submission):
-            state = submission.job.state
-        else:
-            raise key_was_used()
-        return Receipt(submission.id, state, submission.board, submission.mode, submission.received_at)
+    with receiving(site, viewer, [filename], key is not None) as received_at:
+        order = Order.read(site.settings, slug, filename, content, board, mode)
+        with site.writing() as db:
+            lock_entrants(db, viewer)
+            earlier = select(Submission).filter_by(author_id=viewer.id, idempotency_key=key)
+            submission = db.scalar(earlier) if key else None
+            if submission is None:
+                submission = place(db, site.settings, viewer, order, received_at)
+                submission.idempotency_key, state = key, queue.JobState.QUEUED
+            elif order.is_repeat_of(submission):
+                state = submission.job.state
+            else:
+                raise key_was_used()
+            return _receipt(db, submission, state)
+
+
+@contextmanager
+def receiving(site: Site, viewer: Viewer, filenames: Iterable[str], repeatable: bool) -> Iterator[datetime]:
+    """Around all that is done with submitted files, from unpacking to storing. Gives their time of receipt."""
+    viewer.require_user()
+    packed = any(name.lower().endswith(".zip") for name in filenames)
+    with arrivals.stamped() as received_at, quotas.unpacking(site, viewer, repeatable) if packed else nullcontext():
+        yield received_at
+
+
+def _receipt(db: Session, submission: Submission, state: queue.JobState) -> Receipt:
+    receipt = Receipt(submission.id, state, submission.board, submission.mode, submission.received_at)
+    if (missed := missed_contest(db, submission)) is None:
+        return receipt
+    notice = say("This came after the end of $contest. It is practice, and does not count there.", contest=missed)
+    return replace(receipt, practice=True, notice=notice)
 
 
 def cancel(site: Site, viewer: Viewer, submission_id: int) -> SubmissionView:
@@ -88,24 +128,43 @@ def cancel(site: Site, viewer: Viewer, submission_id: int) -> SubmissionView:
         submission = find_submission(db, viewer, submission_id)
         if not is_own(viewer, submission):
             viewer.require_organizer()
-            audit.record(db, viewer, "submission.cancel", submission.id)
+            audit.record_about(db, viewer, "submission.cancel", submission)
         job = db.get_one(queue.Job, submission.job_id)
         if not queue.cancel(db, job) and job.state is not queue.JobState.CANCELLED:
             raise Conflict(say("This submission has been judged already."))
         return view_of(db, viewer, submission)
 
 
+def cancel_all(db: Session, which: ColumnElement[bool]) -> None:
+    """Of the submissions that meet a condition. The solution of a proposal takes the problem's check with it."""
+    own = select(queue.Job.id).where(
+        queue.Job.state.in_(OPEN), queue.Job.id.in_(select(Submission.job_id).where(which))
+    )
+    checking = select(ProblemVersion).where(
+        ProblemVersion.state == VersionState.CHECKING, ProblemVersion.id.in_(select(Submission.version_id).where(which))
+    )
+    checks = {version.job_id: version for version in db.scalars(checking)}
+    # All are locked first, since cancelling one takes locks that the worker of another may wait for.
+    wanted = queue.Job.id.in_(own.correlate(None)) | queue.Job.id.in_(checks)
+    for job in db.scalars(select(queue.Job).where(wanted).order_by(queue.Job.id).with_for_update()).all():
+        if queue.cancel(db, job) and (version := checks.get(job.id)):
+            version.state, version.check_failure = VersionState.REFUSED, say("The check was cancelled.")
+
+
 def read_source(settings: Settings, filename: str, content: bytes) -> sources.Submission:
     """What is wrong with the code inside is for the judge to say."""
+    return _unpack(settings, filename, content)[0]
+
+
+def _unpack(settings: Settings, filename: str, content: bytes) -> tuple[sources.Submission, dict[str, bytes]]:
     if len(content) > settings.max_submission_bytes:
         limit = f"{settings.max_submission_bytes / MEBIBYTE:g}"
         raise TooLarge(say("The file is too large: the limit is $limit MiB.", limit=limit))
     try:
         source = sources.Submission(filename, content)
-        source.files()
+        return source, source.files()
     except sources.SubmissionError as error:
         raise Invalid(error.text) from error
-    return source
 
 
 def read_key(idempotency_key: str | None) -> str | None:
@@ -127,9 +186,11 @@ def place(db: Session, settings: Settings, viewer: Viewer, order: Order, receive
     contest = schedule.running_contest(db, problem.id, received_at)
     entrant = entrant_for(db, viewer, contest)
     offered = boards.boards_for(db, problem_storage.definition_of(db, version), contest.boards if contest else ())
-    board = boards.choose(offered, order.board, order.source.name)
+    board = boards.choose(offered, order.board, order.main_file or order.source.name)
     quotas.admit_job(db, settings, viewer, entrant, contest, board)
     quotas.admit_source(db, settings, viewer, order.source.content)
+    if contest:
+        finals.wait_for(db, contest, problem.id)
     return enqueue(db, viewer, entrant, version, order.source, board, order.mode, received_at)
 
 

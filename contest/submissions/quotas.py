@@ -1,21 +1,29 @@
-"""How much device time an entrant may use. All GPU boards draw on one allowance, and `cpu` on another of that size."""
+"""How much an entrant may use.
 
-from collections.abc import Sequence
+All GPU boards draw on one allowance, and `cpu` boards on another as large.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from statistics import fmean
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from kerneljudge.contest import boards, inputs, queue, schedule
+from kerneljudge.contest.accounts import limits
 from kerneljudge.contest.errors import TooMany
+from kerneljudge.contest.queue.jobs import same_allowance
 from kerneljudge.contest.settings import MEBIBYTE, Settings
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Entrant
 from kerneljudge.contest.tables.base import now
 from kerneljudge.contest.tables.blobs import Blob
 from kerneljudge.contest.tables.contests import Contest
+from kerneljudge.contest.tables.problems import ProblemVersion
+from kerneljudge.contest.tables.queue import is_cpu_board
 from kerneljudge.contest.tables.submissions import Submission
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.judge.text import say
@@ -25,6 +33,19 @@ FIRST_GUESS_SECONDS = 5.0
 RETRY_AFTER_SECONDS = 60
 # About what a submission's rows and result take beside its file.
 ROW_BYTES = 16 << 10
+# Requests with a zip that were refused after it had been unpacked.
+REFUSED_ZIPS_PER_WINDOW = 100
+PREVIEWS_PER_WINDOW = 100
+
+_LATELY = Submission.author_id == bindparam("author"), Submission.received_at >= bindparam("since")
+_BYTES = select(func.coalesce(func.sum(func.length(Blob.content) + ROW_BYTES), 0))
+_PROPOSED = select(Submission.version_id).where(*_LATELY, Submission.entrant_id == ProblemVersion.uploader_id)
+_STORED = select(
+    _BYTES.join(Submission, Submission.blob == Blob.digest).where(*_LATELY).scalar_subquery()
+    + _BYTES.join(ProblemVersion, ProblemVersion.blob == Blob.digest)
+    .where(ProblemVersion.created_at >= bindparam("since"), ProblemVersion.id.in_(_PROPOSED))
+    .scalar_subquery()
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +57,7 @@ class Quota:
     used_seconds: float
     # Held for the jobs that have not ended, or a full queue would overdraw the quota before the first is charged.
     reserved_seconds: float
+    # Those that draw on this allowance.
     waiting_jobs: int
 
 
@@ -50,16 +72,33 @@ def own_quota(site: Site, viewer: Viewer, *, board: str | None = None, contest: 
         return _quota(db, site.settings, viewer, entrant, chosen, board)
 
 
+@contextmanager
+def unpacking(site: Site, viewer: Viewer, repeatable: bool) -> Iterator[None]:
+    """Unpacking takes time, so the limits come first. A zip that is then refused counts against one of its own.
+
+    A `repeatable` request may be one that was taken before, and that is answered whatever the quotas say.
+    """
+    with site.writing() as db:
+        if not repeatable:
+            entrants = [db.get_one(Entrant, entrant_id) for entrant_id in viewer.entrant_ids]
+            _admit_one_more(site.settings, min(queue.open_jobs(db, entrant=each.queue_key) for each in entrants))
+            admit_source(db, site.settings, viewer, b"")
+        spent = limits.spend(db, {f"refused zip {viewer.id}": REFUSED_ZIPS_PER_WINDOW})
+    yield
+    with site.writing() as db:
+        limits.refund(db, spent)
+
+
+def admit_preview(site: Site, viewer: Viewer) -> None:
+    """Before a problem is read only to be shown."""
+    with site.writing() as db:
+        limits.spend(db, {f"preview {viewer.require_user()}": PREVIEWS_PER_WINDOW})
+
+
 def admit_job(
     db: Session, settings: Settings, viewer: Viewer, entrant: Entrant, contest: Contest | None, board: str
 ) -> None:
-    waiting = queue.open_jobs(db, entrant=entrant.queue_key)
-    if waiting >= settings.max_waiting_jobs:
-        text = say(
-            "$limit of your jobs are waiting, which is the limit. Wait, or cancel some.",
-            limit=settings.max_waiting_jobs,
-        )
-        raise TooMany(text, RETRY_AFTER_SECONDS)
+    _admit_one_more(settings, queue.open_jobs(db, entrant=entrant.queue_key))
     if (limit := _limit(db, settings, viewer, entrant, contest)) is None:
         return
     quota = _quota(db, settings, viewer, entrant, contest, board)
@@ -76,15 +115,37 @@ def admit_job(
         raise TooMany(text, RETRY_AFTER_SECONDS)
 
 
+def limit_proposal(
+    db: Session,
+    settings: Settings,
+    viewer: Viewer,
+    entrant: Entrant,
+    contest: Contest | None,
+    job_ids: Iterable[int | None],
+) -> None:
+    """Its author writes the reference and sets the time limit, so these jobs are stopped at limits of the site's."""
+    for job in db.scalars(select(queue.Job).where(queue.Job.id.in_(job_ids))).all():
+        quota = _quota(db, settings, viewer, entrant, contest, job.board)
+        job.most_seconds = settings.max_proposal_seconds
+        job.quota_left_seconds = None if quota.limit_seconds is None else quota.limit_seconds - quota.used_seconds
+
+
 def admit_source(db: Session, settings: Settings, viewer: Viewer, content: bytes) -> None:
-    """A job that is cancelled at once costs no device time, and its file stays."""
-    lately = Submission.author_id == viewer.id, Submission.received_at >= now() - timedelta(hours=1)
-    sizes = select(func.sum(func.length(Blob.content) + ROW_BYTES)).join(Submission, Submission.blob == Blob.digest)
-    stored = db.scalar(sizes.where(*lately)) or 0
+    """A job that is cancelled at once costs no device time, and its file stays. So does the problem of a proposal."""
+    stored = db.connection().execute(_STORED, {"author": viewer.id, "since": now() - timedelta(hours=1)}).scalar_one()
     if stored + len(content) + ROW_BYTES > settings.max_stored_bytes_per_hour and not viewer.is_organizer:
         text = say(
             "Your submissions of the last hour take $limit MiB, which is the limit. Try again later.",
             limit=f"{settings.max_stored_bytes_per_hour / MEBIBYTE:g}",
+        )
+        raise TooMany(text, RETRY_AFTER_SECONDS)
+
+
+def _admit_one_more(settings: Settings, waiting: int) -> None:
+    if waiting >= settings.max_waiting_jobs:
+        text = say(
+            "$limit of your jobs are waiting, which is the limit. Wait, or cancel some.",
+            limit=settings.max_waiting_jobs,
         )
         raise TooMany(text, RETRY_AFTER_SECONDS)
 
@@ -102,17 +163,17 @@ def _quota(
 ) -> Quota:
     since = now() - timedelta(seconds=settings.quota_window_seconds)
     keys = {each.queue_key for each in (entrant, *(() if contest else _recent_entrants(db, viewer, since)))}
-    if board == boards.CPU:
-        used = sum(queue.device_seconds(db, key, since=since, board=board) for key in keys)
+    if is_cpu_board(board):
+        used = sum(queue.device_seconds(db, key, since=since, like=board) for key in keys)
     else:
         used = sum(queue.gpu_seconds(db, key, since=since) for key in keys)
-    waiting = sum(queue.open_jobs(db, entrant=key) for key in keys)
+    waiting = sum(queue.open_jobs(db, entrant=key, like=board) for key in keys)
     return Quota(
         entrant=entrant.name,
         limit_seconds=_limit(db, settings, viewer, entrant, contest),
         window_seconds=settings.quota_window_seconds,
         used_seconds=used,
-        reserved_seconds=waiting and waiting * _usual_cost(db, entrant),
+        reserved_seconds=waiting and waiting * _usual_cost(db, entrant, board),
         waiting_jobs=waiting,
     )
 
@@ -123,7 +184,7 @@ def _recent_entrants(db: Session, viewer: Viewer, since: datetime) -> Sequence[E
     return db.scalars(select(Entrant).where(Entrant.id.in_(recent))).all()
 
 
-def _usual_cost(db: Session, entrant: Entrant) -> float:
+def _usual_cost(db: Session, entrant: Entrant, board: str) -> float:
     charged = select(queue.Job.device_seconds).join(Submission, Submission.job_id == queue.Job.id)
-    query = charged.where(Submission.entrant_id == entrant.id, queue.Job.device_seconds > 0)
+    query = charged.where(Submission.entrant_id == entrant.id, queue.Job.device_seconds > 0, same_allowance(board))
     return fmean(db.scalars(query.order_by(Submission.id.desc()).limit(10)).all() or [FIRST_GUESS_SECONDS])

@@ -1,12 +1,12 @@
 """Submissions as each viewer may see them."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, bindparam, select
 from sqlalchemy.orm import Session, selectinload
 
 from kerneljudge.contest import inputs, queue, schedule
@@ -14,9 +14,11 @@ from kerneljudge.contest.accounts import names
 from kerneljudge.contest.download import Download
 from kerneljudge.contest.errors import Forbidden, Refusal
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
+from kerneljudge.contest.queue.watching import watcher_of
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Entrant
 from kerneljudge.contest.tables.blobs import load_blob
+from kerneljudge.contest.tables.contests import Contest, ContestProblem
 from kerneljudge.contest.tables.submissions import Retrial, Submission
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.contest.visibility import (
@@ -32,11 +34,16 @@ from kerneljudge.judge.result import Mode, Result, Verdict
 from kerneljudge.judge.text import Text, say
 
 ENDED = (queue.JobState.FINISHED, queue.JobState.CANCELLED)
-QUICKEST_POLL_SECONDS = 0.1
-POLL_SECONDS_PER_PLACE = 0.25
-SLOWEST_POLL_SECONDS = 5.0
 # A stream then ends, and the client's next request has its token checked again.
 WATCH_SECONDS = 600
+
+_LAST_CONTEST = (
+    select(Contest.title, Contest.ends_at)
+    .join(Contest.problems)
+    .where(ContestProblem.problem_id == bindparam("problem"), Contest.starts_at <= bindparam("at"))
+    .order_by(Contest.starts_at.desc())
+    .limit(1)
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +82,8 @@ class SubmissionView(SubmissionSummary):
     result: Result | None
     # From the end of its contest, if it was among the leaders.
     final_result: Result | None
+    # It came after the end of its problem's contest, and does not count there.
+    practice: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,7 +159,20 @@ def source_files(site: Site, viewer: Viewer, submission_id: int) -> dict[str, by
 
 def watch(site: Site, viewer: Viewer, submission_id: int) -> AsyncIterator[SubmissionView]:
     """The submission now and after each change, until it has ended. A refusal is raised here, before the stream."""
-    return _changes(site, viewer, get_submission(site, viewer, submission_id))
+    watcher_of(site).admit(viewer.id)
+    with site.reading() as db:
+        submission = find_submission(db, viewer, submission_id)
+        return _changes(site, viewer, view_of(db, viewer, submission), submission.job.id)
+
+
+def missed_contest(db: Session, submission: Submission) -> str | None:
+    """The title of the contest after whose end a ranked submission came, unless another had begun by then."""
+    if submission.mode is not Mode.RANKED:
+        return None
+    last = (
+        db.connection().execute(_LAST_CONTEST, {"problem": submission.problem_id, "at": submission.received_at}).first()
+    )
+    return last.title if last and last.ends_at <= submission.received_at else None
 
 
 def with_names(query: Select[Submission]) -> Select[Submission]:
@@ -181,9 +203,6 @@ def view_of(db: Session, viewer: Viewer, submission: Submission) -> SubmissionVi
     inside = viewer.is_organizer or is_own(viewer, submission)
     status = queue.status(db, submission.job)
     judged = submission.verdict is not None
-    finals = select(Retrial.result).where(Retrial.submission_id == submission.id, Retrial.contest_id.is_not(None))
-    if not viewer.is_organizer:
-        finals = finals.where(Retrial.contest_id.not_in(schedule.contests_held_back()))
     return SubmissionView(
         **vars(summary_of(submission)),
         version=submission.version.number,
@@ -196,8 +215,16 @@ def view_of(db: Session, viewer: Viewer, submission: Submission) -> SubmissionVi
         progress=status.progress if readable else None,
         notice=status.notice,
         result=_shown(submission.result, viewer, readable) if judged else None,
-        final_result=_shown(db.scalar(finals.limit(1)), viewer, readable) if judged else None,
+        final_result=_shown(_final_result(db, viewer, submission), viewer, readable) if judged else None,
+        practice=missed_contest(db, submission) is not None,
     )
+
+
+def _final_result(db: Session, viewer: Viewer, submission: Submission) -> Result | None:
+    finals = select(Retrial.result).where(Retrial.submission_id == submission.id, Retrial.contest_id.is_not(None))
+    if not viewer.is_organizer:
+        finals = finals.where(Retrial.contest_id.not_in(schedule.contests_held_back()))
+    return db.scalar(finals.limit(1))
 
 
 def _shown(result: Result | None, viewer: Viewer, readable: bool) -> Result | None:
@@ -224,17 +251,15 @@ def _shown(result: Result | None, viewer: Viewer, readable: bool) -> Result | No
     )
 
 
-async def _changes(site: Site, viewer: Viewer, shown: SubmissionView) -> AsyncIterator[SubmissionView]:
-    """It polls, because the verdict is stored by another process, and SQLite can notify nobody."""
+async def _changes(site: Site, viewer: Viewer, shown: SubmissionView, job_id: int) -> AsyncIterator[SubmissionView]:
     yield shown
-    deadline, pause = time.monotonic() + WATCH_SECONDS, QUICKEST_POLL_SECONDS
-    while shown.state not in ENDED and time.monotonic() < deadline:
-        await asyncio.sleep(pause)
-        try:
-            latest = await asyncio.to_thread(get_submission, site, viewer, shown.id)
-        except Refusal:
-            return
-        # The farther back in the queue, the less often: hundreds may be waiting at the end of a contest.
-        pause = min(pause * 1.5, POLL_SECONDS_PER_PLACE * (latest.place or 1), SLOWEST_POLL_SECONDS)
-        if replace(latest, expected_wait_seconds=shown.expected_wait_seconds) != shown:
-            yield (shown := latest)
+    known = queue.JobStatus(**{name: getattr(shown, name) for name in queue.JobStatus.__dataclass_fields__})
+    async with aclosing(watcher_of(site).follow(job_id, known, viewer.id, WATCH_SECONDS)) as statuses:
+        async for status in statuses:
+            if status.state in ENDED:
+                with suppress(Refusal):
+                    yield await asyncio.to_thread(get_submission, site, viewer, shown.id)
+                return
+            told = status if shown.may_read_source else replace(status, progress=None)
+            if (latest := replace(shown, **vars(told))) != shown:
+                yield (shown := latest)

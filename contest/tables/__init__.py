@@ -9,7 +9,19 @@ from kerneljudge.contest.tables import (
     problems,
     queue,
     rankings,
+    servers,
     submissions,
 )
 
-__all__ = ["accounts", "audit", "blobs", "contests", "contributions", "problems", "queue", "rankings", "submissions"]
+__all__ = [
+    "accounts",
+    "audit",
+    "blobs",
+    "contests",
+    "contributions",
+    "problems",
+    "queue",
+    "rankings",
+    "servers",
+    "submissions",
+]

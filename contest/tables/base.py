@@ -1,6 +1,7 @@
 """What all tables share."""
 
-from datetime import UTC, datetime
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Any, ClassVar
 
@@ -10,9 +11,20 @@ from sqlalchemy.orm import DeclarativeBase
 
 from kerneljudge.judge.text import Text
 
+# How far the database's clock is ahead of this machine's.
+_skew = timedelta()
+
 
 def now() -> datetime:
-    return datetime.now(UTC)
+    """By the database's clock, so that all machines of a site agree on a deadline. It asks the database nothing."""
+    return datetime.now(UTC) + _skew
+
+
+def set_clock(read: Callable[[], datetime]) -> None:
+    """`read` asks the database for its time. `now` changes only by as much as the answer proves it wrong."""
+    global _skew
+    before, told, after = datetime.now(UTC), read(), datetime.now(UTC)
+    _skew = min(max(_skew, told - after), told - before)
 
 
 class UtcDateTime(TypeDecorator[datetime]):

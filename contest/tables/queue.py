@@ -7,7 +7,7 @@ from sqlalchemy import JSON, BigInteger, ForeignKey, Index, LargeBinary
 from sqlalchemy.orm import Mapped, mapped_column
 
 from kerneljudge.contest.tables.base import Base, TypedJson
-from kerneljudge.judge.device import Device
+from kerneljudge.judge.device import Device, DeviceKind
 from kerneljudge.judge.result import Mode
 from kerneljudge.judge.text import Text
 
@@ -27,6 +27,10 @@ class JobState(StrEnum):
     CANCELLED = "cancelled"
 
 
+HELD = (JobState.BUILDING, JobState.RUNNING)
+OPEN = (JobState.QUEUED, *HELD)
+
+
 class Stage(StrEnum):
     BUILD = "build"
     RUN = "run"
@@ -37,6 +41,11 @@ class WorkerState(StrEnum):
     READY = "ready"
     SET_ASIDE = "set_aside"
     DRAINING = "draining"
+
+
+def is_cpu_board(board: str) -> bool:
+    """`cpu` is a site's first model of processor. Each further model has a board `cpu-MODEL`."""
+    return board.partition("-")[0] == DeviceKind.CPU
 
 
 class Job(Base):
@@ -75,6 +84,9 @@ class Job(Base):
     lost_leases: Mapped[int] = mapped_column(default=0)
 
     device_seconds: Mapped[float] = mapped_column(default=0.0)
+    # For a proposal, whose author sets the problem's time limit. See `queue.seconds_allowed`.
+    most_seconds: Mapped[float | None]
+    quota_left_seconds: Mapped[float | None]
     created_at: Mapped[datetime]
     finished_at: Mapped[datetime | None]
 
@@ -86,6 +98,7 @@ class Turn(Base):
 
     line: Mapped[str] = mapped_column(primary_key=True)
     share: Mapped[str] = mapped_column(primary_key=True)
+    # After a long job this lies in the future: see `queue.queues.charge`.
     taken_at: Mapped[datetime]
 
 

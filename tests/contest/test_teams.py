@@ -105,3 +105,36 @@ def test_teams_cannot_be_made_without_end(one_world):
         ada.post("/teams", name=f"team {number}")
         ada.delete("/users/ada/team")
     ada.post("/teams", 429, name="one more")
+
+
+def test_a_ban_takes_away_what_its_user_sent_for_a_team(world):
+    world.organizer.create_contest(max_team_size=2)
+    (ada,), (bob, cat) = team_of(world, "solo", "ada"), team_of(world, "pair", "bob", "cat")
+    for captain in (ada, bob):
+        captain.register()
+    for member, time_us in [(ada, 10), (bob, 20), (cat, 30)]:
+        world.solve(member, time_us)
+    waiting = ada.submit()
+    for name in ("ada", "bob"):
+        world.organizer.put(f"/users/{name}/ban", reason="Copied")
+
+    assert [(each["user"], each["time_us"]) for each in cat.get("/problems/tanh/leaderboard")["entries"]] == [
+        ("pair", 30)
+    ]
+    assert cat.scores() == [(1, "pair", 100)]
+    assert world.organizer.get(f"/submissions/{waiting}")["state"] == "cancelled"
+    world.organizer.delete("/users/ada/ban")
+    assert [row[1] for row in cat.scores()] == ["solo", "pair"]
+
+
+def test_a_team_that_everyone_has_left_leaves_the_standings(world):
+    world.organizer.create_contest(max_team_size=2)
+    teams = [team_of(world, f"team {name}", name)[0] for name in ("ada", "bob", "cat")]
+    for captain in teams:
+        captain.register()
+    world.solve(teams[0], 10)
+    world.solve(teams[1], 20)
+    for name in ("ada", "cat"):
+        world.organizer.delete(f"/users/{name}/team")
+    assert world.anonymous.scores() == [(1, "team bob", 100)]
+    assert "no members" in world.organizer.put("/contests/cup/entrants/team cat", 409)["detail"]
