@@ -6,8 +6,9 @@ submitting, and for other changes. No one client can fill a lane.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Hashable
-from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager
+from collections import Counter
+from collections.abc import AsyncIterator, Hashable, Iterator
+from contextlib import AbstractContextManager, AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -25,32 +26,44 @@ from kerneljudge.contest.settings import MEBIBYTE
 # These need no turn: probes must answer while the site is busy, and files cost little.
 UNQUEUED = ("/healthz", "/readyz", "/metrics", "/static/")
 SUBMITTING = ("/submissions", "/batches")
-# How many requests of one lane are worked on at once. All lanes together stay under the database's pool of 20.
-IN_A_LANE = 4
-FROM_ONE_NETWORK = 3
+# How many requests of one lane compete for the interpreter.
+AT_WORK = 4
+# A request that takes longer is likely to be waiting, as for a sign-in provider, so the next one starts beside it.
+LONGEST_TURN_SECONDS = 0.5
+# How many are in progress, those included. Reading and other changes then leave submitting its threads, and 4 of the
+# database's 20 connections.
+IN_A_LANE = 8
+FROM_ONE_NETWORK = 5
 FROM_ONE_CLIENT = 2
 # A larger body waits in a temporary file.
 BODY_IN_MEMORY_BYTES = MEBIBYTE
+# The bodies of one network that have not been answered, in multiples of the largest upload.
+WAITING_UPLOADS = 8
 CHUNK_BYTES = 64 << 10
+RETRY = {"Retry-After": "5"}
 
 
 class Lane:
     """First come, first served. A client's further requests wait behind its own, and not in front of others'."""
 
     def __init__(self) -> None:
-        self._places = asyncio.Semaphore(IN_A_LANE)
+        self._at_work, self._in_progress = asyncio.Semaphore(AT_WORK), asyncio.Semaphore(IN_A_LANE)
         self._of: WeakValueDictionary[Hashable, asyncio.Semaphore] = WeakValueDictionary()
 
     @asynccontextmanager
     async def turn(self, scope: Scope) -> AsyncIterator[None]:
         headers = Headers(scope=scope)
         # Credentials are not checked yet, and can be made up. An address cannot, but a whole classroom may share one.
-        network = network_of(scope["client"][0]) if scope.get("client") else ""
+        network = _network(scope)
         client = network, headers.get("authorization") or headers.get("cookie")
         of_client = self._of.setdefault(client, asyncio.Semaphore(FROM_ONE_CLIENT))
         of_network = self._of.setdefault(network, asyncio.Semaphore(FROM_ONE_NETWORK))
-        async with of_client, of_network, self._places:
-            yield
+        async with of_client, of_network, self._in_progress:
+            await self._at_work.acquire()
+            with ExitStack() as place:
+                place.callback(self._at_work.release)
+                place.callback(asyncio.get_running_loop().call_later(LONGEST_TURN_SECONDS, place.close).cancel)
+                yield
 
 
 @dataclass(frozen=True)
@@ -64,6 +77,7 @@ class Admission:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
         self._lanes: WeakKeyDictionary[asyncio.AbstractEventLoop, _Lanes] = WeakKeyDictionary()
+        self._waiting_bytes = Counter[str]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"].startswith(UNQUEUED):
@@ -74,17 +88,38 @@ class Admission:
         if scope["method"] in ("GET", "HEAD"):
             return await self._in_turn(lanes.reading, scope, receive, send)
         # The body is read before any wait. So the time of receipt is its own, and a slow sender holds no place.
-        with SpooledTemporaryFile(BODY_IN_MEMORY_BYTES) as body:
+        with SpooledTemporaryFile(BODY_IN_MEMORY_BYTES) as body, self._counted(scope, receive) as counting:
             try:
-                if (again := await _read_ahead(receive, body)) is None:
+                if (again := await _read_ahead(counting, body)) is None:
                     return None
             except OSError:
-                full = JSONResponse(
-                    {"detail": "The server has no room for this. Try again."}, 503, {"Retry-After": "5"}
-                )
+                full = JSONResponse({"detail": "The server has no room for this. Try again."}, 503, RETRY)
                 return await full(scope, receive, send)
             lane = lanes.submitting if scope["path"].endswith(SUBMITTING) else lanes.changing
             return await self._in_turn(lane, scope, again, send, arrivals.stamped())
+
+    @contextmanager
+    def _counted(self, scope: Scope, receive: Receive) -> Iterator[Receive]:
+        """Waiting bodies take memory and disk, which the workers of this machine need too."""
+        network, size = _network(scope), 0
+        limit = WAITING_UPLOADS * scope["app"].state.site.settings.max_upload_bytes
+
+        async def counting() -> Message:
+            nonlocal size
+            message = await receive()
+            size += (length := len(message.get("body", b"")))
+            self._waiting_bytes[network] += length
+            # A small body passes all the same, so that one of a classroom cannot lock out the others.
+            if size > CHUNK_BYTES and self._waiting_bytes[network] > limit:
+                raise HTTPException(429, "Too many uploads from your address are waiting. Try again.", RETRY)
+            return message
+
+        try:
+            yield counting
+        finally:
+            self._waiting_bytes[network] -= size
+            if not self._waiting_bytes[network]:
+                del self._waiting_bytes[network]
 
     async def _in_turn(
         self, lane: Lane, scope: Scope, receive: Receive, send: Send, *meanwhile: AbstractContextManager[object]
@@ -102,6 +137,10 @@ class Admission:
             await self._app(scope, receive, send_after_the_turn)
 
 
+def _network(scope: Scope) -> str:
+    return network_of(scope["client"][0]) if scope.get("client") else ""
+
+
 async def _read_ahead(receive: Receive, body: IO[bytes]) -> Receive | None:
     """Gives what receives the same again, a refusal of the body included. None if the sender has gone."""
     refusal, more = None, True
@@ -114,6 +153,7 @@ async def _read_ahead(receive: Receive, body: IO[bytes]) -> Receive | None:
             more = message.get("more_body", False)
     except HTTPException as error:
         refusal = error
+        body.truncate(0)
     size, delivered = body.tell(), False
     body.seek(0)
 

@@ -29,7 +29,9 @@ device_option = click.option(
     help="The devices that get a runner each. CUDA_VISIBLE_DEVICES narrows the GPUs.",
 )
 builders_option = click.option(
-    "--builders", type=click.IntRange(0, 256), help="How many builders to run.  [default: one for every four cores]"
+    "--builders",
+    type=click.IntRange(0, 256),
+    help="How many builders to run.  [default: one for every four cores, and two from four cores on]",
 )
 
 

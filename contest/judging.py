@@ -10,7 +10,7 @@ from kerneljudge.contest import problem_storage
 from kerneljudge.contest.problems import versions
 from kerneljudge.contest.ranking import updating
 from kerneljudge.contest.ranking.finals import settle_contests
-from kerneljudge.contest.tables.blobs import Blob, load_blob
+from kerneljudge.contest.tables.blobs import Blob, digest_of, load_blob, verified
 from kerneljudge.contest.tables.problems import Problem as StoredProblem
 from kerneljudge.contest.tables.problems import ProblemVersion, VersionState
 from kerneljudge.contest.tables.queue import Artifact, Job, JobKind, KnownBoard, Stage
@@ -37,7 +37,7 @@ __all__ = [
 # All that a job needs, in one round trip.
 _MATERIALS = (
     select(KnownBoard.device, StoredProblem.slug, ProblemVersion.blob, Submission.filename)
-    .add_columns(Blob.content.label("source"), Artifact.content.label("artifact"))
+    .add_columns(Blob.digest, Blob.content.label("source"), Artifact.content.label("artifact"))
     .join_from(ProblemVersion, ProblemVersion.problem)
     .join(KnownBoard, KnownBoard.name == bindparam("board"))
     .outerjoin(Submission, Submission.id == bindparam("submission"))
@@ -58,6 +58,7 @@ class Materials:
     problem: Problem
     # None for the check of a problem.
     submission: sources.Submission | None
+    # None if it is missing or damaged: the job is then built again.
     artifact: bytes | None
 
 
@@ -66,11 +67,12 @@ def load_materials(db: Session, job: Job) -> Materials:
     row = (
         db.connection().execute(_MATERIALS, wanted | {"digest": job.artifact if job.stage is Stage.RUN else None}).one()
     )
+    is_check = job.kind is JobKind.CHECK
     return Materials(
         device=row.device,
         problem=problem_storage.definition_of(db, ProblemVersion(blob=row.blob, problem=StoredProblem(slug=row.slug))),
-        submission=None if job.kind is JobKind.CHECK else sources.Submission(row.filename, row.source),
-        artifact=row.artifact,
+        submission=None if is_check else sources.Submission(row.filename, verified(row.source, row.digest)),
+        artifact=row.artifact if row.artifact and digest_of(row.artifact) == job.artifact else None,
     )
 
 

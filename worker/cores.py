@@ -3,11 +3,14 @@
 import fcntl
 import os
 import random
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
 FEWEST_CORES_TO_DIVIDE = 4
 MOST_TIMED_CORES = 8
+# A longer build goes on beside the other workers. It may disturb their times, but it cannot stop them for minutes.
+LONGEST_BUILD_TURN_SECONDS = 30.0
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,20 @@ def some_processors(count: int) -> frozenset[int]:
 class Turns:
     """A lock between processes. It waits in the kernel: one that polls would lose every turn to a busy neighbour."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, longest_seconds: float | None = None) -> None:
         self._file = path.open("a")
+        self._longest_seconds = longest_seconds
 
     def __enter__(self) -> None:
         fcntl.flock(self._file, fcntl.LOCK_EX)
+        self._expiry = threading.Timer(self._longest_seconds or threading.TIMEOUT_MAX, self._unlock)
+        self._expiry.daemon = True
+        self._expiry.start()
 
     def __exit__(self, *_error: object) -> None:
+        self._expiry.cancel()
+        self._expiry.join()
+        self._unlock()
+
+    def _unlock(self) -> None:
         fcntl.flock(self._file, fcntl.LOCK_UN)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kerneljudge.judge.device import Device, DeviceKind
 from kerneljudge.judge.platforms.cpu import cpu_device
-from kerneljudge.worker.cores import divide, physical_cores, some_processors
+from kerneljudge.worker.cores import FEWEST_CORES_TO_DIVIDE, divide, physical_cores, some_processors
 from kerneljudge.worker.settings import WorkerSettings
 from kerneljudge.worker.slot import WorkerSlot
 
@@ -14,7 +14,9 @@ MOST_BUILDERS = 8
 
 
 def usual_builders() -> int:
-    return max(1, min(len(physical_cores()) // 4, MOST_BUILDERS))
+    """Two where there are the cores for it, since one entrant's slow build holds a builder for minutes."""
+    cores = len(physical_cores())
+    return 1 if cores < FEWEST_CORES_TO_DIVIDE else max(2, min(cores // 4, MOST_BUILDERS))
 
 
 def plan(devices: Sequence[Device], builders: int, settings: WorkerSettings, data: Path) -> list[WorkerSlot]:

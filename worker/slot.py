@@ -21,7 +21,7 @@ from kerneljudge.judge.backends import Backend
 from kerneljudge.judge.backends.container import ContainerJudge
 from kerneljudge.judge.backends.process import ProcessJudge
 from kerneljudge.judge.device import Device, DeviceKind
-from kerneljudge.worker.cores import Turns
+from kerneljudge.worker.cores import LONGEST_BUILD_TURN_SECONDS, Turns
 from kerneljudge.worker.health import Health, RunnerHealth
 from kerneljudge.worker.settings import WorkerSettings
 from kerneljudge.worker.worker import Worker
@@ -63,7 +63,8 @@ def open_worker(post: WorkerSlot, site: Site, settings: WorkerSettings) -> Itera
 
     with closing(_judge(slot.device, settings)) as judge:
         health = Health(settings, judge) if slot.board is None else RunnerHealth(settings, judge, peers)
-        yield Worker(site, judge, health, beat, Turns(Path(slot.turns)) if slot.turns else None)
+        longest_turn = LONGEST_BUILD_TURN_SECONDS if slot.board is None else None
+        yield Worker(site, judge, health, beat, Turns(Path(slot.turns), longest_turn) if slot.turns else None)
 
 
 def register(site: Site, posts: list[WorkerSlot], settings: WorkerSettings | None = None) -> list[WorkerSlot]:

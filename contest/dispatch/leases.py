@@ -42,7 +42,12 @@ def _renewal(spelling: Spelling) -> Update:
 
 @built_once
 def _storing_an_artifact(spelling: Spelling) -> Upsert:
-    return spelling.upsert(Artifact).on_conflict_do_nothing()
+    """The stored one may be damaged, which is then why the job was built again."""
+    artifact = spelling.upsert(Artifact)
+    content = artifact.excluded.content
+    return artifact.on_conflict_do_update(
+        index_elements=[Artifact.digest], set_={"content": content}, where=Artifact.content != content
+    )
 
 
 @dataclass(frozen=True)

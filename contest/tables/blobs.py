@@ -16,6 +16,10 @@ class Blob(Base):
     content: Mapped[bytes]
 
 
+class DamagedBlobError(Exception):
+    pass
+
+
 def digest_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
@@ -28,4 +32,11 @@ def store_blob(db: Session, content: bytes) -> str:
 
 
 def load_blob(db: Session, digest: str) -> bytes:
-    return db.scalars(select(Blob.content).where(Blob.digest == digest)).one()
+    return verified(db.scalars(select(Blob.content).where(Blob.digest == digest)).one(), digest)
+
+
+def verified(content: bytes, digest: str) -> bytes:
+    """A source that has changed on our disk must not be judged as its author's."""
+    if digest_of(content) != digest:
+        raise DamagedBlobError(f"the stored file {digest} is damaged")
+    return content

@@ -95,8 +95,8 @@ def test_disqualifying_brings_the_next_best_forward(world):
     assert ada.ranks() == [(1, "ada"), (2, "bob")]
     log = world.organizer.get("/audit", search="submission.")
     assert [(entry["actor"], entry["action"], entry["details"]) for entry in log] == [
-        ("organizer", "submission.reinstate", {}),
-        ("organizer", "submission.disqualify", {"reason": "Copied"}),
+        ("organizer", "submission.reinstate", {"entrant": "ada", "problem": "tanh"}),
+        ("organizer", "submission.disqualify", {"entrant": "ada", "problem": "tanh", "reason": "Copied"}),
     ]
 
 

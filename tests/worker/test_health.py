@@ -1,19 +1,25 @@
 """A worker that is not fit takes no job, and a result that it should not trust is not stored."""
 
+import errno
 import json
+import os
 import signal
 import sys
 from dataclasses import replace
 
 import pynvml
 import pytest
-from sqlalchemy import event
+from sqlalchemy import event, update
 from sqlalchemy.exc import OperationalError
 
-from kerneljudge.contest import queue
+from kerneljudge.contest import contributions, queue
 from kerneljudge.contest.queue import Job
 from kerneljudge.contest.queue.queues import JobQueue
 from kerneljudge.contest.queue.workers import Beat
+from kerneljudge.contest.submissions import quotas
+from kerneljudge.contest.submissions.batches import Upload
+from kerneljudge.contest.tables.blobs import Blob
+from kerneljudge.contest.tables.queue import Artifact
 from kerneljudge.judge.backends.process import ProcessJudge
 from kerneljudge.judge.engine import MAX_LATE_BUILDS, SelfTest
 from kerneljudge.judge.platforms.cpu import cpu_device
@@ -26,9 +32,10 @@ from kerneljudge.worker.health import Health, RunnerHealth, drift
 from kerneljudge.worker.plan import plan
 from kerneljudge.worker.settings import WorkerSettings
 from kerneljudge.worker.worker import Worker
+from tests.contest.world import REFERENCE
 from tests.services import KERNELJUDGE, Process, kerneljudge, wait_for
 from tests.worker.desk import BUILD, H100, Desk
-from tests.worker.sources import late_builder, slow
+from tests.worker.sources import late_builder, slow, solution
 
 CPU = JobQueue("cpu")
 
@@ -134,6 +141,56 @@ def test_a_job_on_a_disturbed_device_goes_elsewhere(desk, judge):
     assert (desk.fresh(job).attempt, desk.result(job), desk.fresh(job).device_seconds) == (attempts + 1, None, 0)
     work(desk, judge, CPU)
     assert desk.result(job).verdict is Verdict.ACCEPTED
+
+
+def test_a_builder_with_a_full_disk_spends_none_of_a_jobs_tries(desk, judge, monkeypatch):
+    job = desk.submit("ada", board="cpu", mode=Mode.TEST)
+    health, statvfs = Health(WorkerSettings(), judge), os.statvfs
+
+    def fill_the_disk(*_arguments, **_options):
+        full.setattr(os, "statvfs", lambda path: os.statvfs_result((1024, 1024, 100, 100, 100, *statvfs(path)[5:])))
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as full:
+        full.setattr(judge, "build", fill_the_disk)
+        assert not any(work(desk, judge, BUILD, health).is_ready() for _ in range(3))
+        assert "is full" in str(health.complaint())
+    assert (desk.status(job).state, desk.fresh(job).attempt, desk.fresh(job).judge_errors) == ("queued", 1, 0)
+    assert work(desk, judge, BUILD, health).is_ready()
+    assert desk.fresh(job).stage == "run"
+
+
+def test_a_damaged_artifact_is_built_again(desk, judge):
+    job = desk.submit("ada", board="cpu", mode=Mode.TEST)
+    work(desk, judge, BUILD)
+    desk.write(lambda db: db.execute(update(Artifact).values(content=b"damaged")))
+    work(desk, judge, CPU)
+    assert (desk.fresh(job).stage, desk.fresh(job).judge_errors) == ("build", 0)
+    work(desk, judge, BUILD)
+    work(desk, judge, CPU)
+    assert desk.result(job).verdict is Verdict.ACCEPTED
+
+
+def test_a_damaged_source_is_the_judges_fault(desk, judge, monkeypatch):
+    monkeypatch.setattr("kerneljudge.worker.worker.RETRY_SECONDS", 0)
+    monkeypatch.setattr(Health, "examine", lambda _: None)
+    job = desk.submit("ada", board="cpu", mode=Mode.TEST)
+    desk.write(lambda db: db.execute(update(Blob).filter_by(content=solution().encode()).values(content=b"def (")))
+    work(desk, judge, BUILD)
+    assert desk.result(job).verdict is Verdict.JUDGE_ERROR
+
+
+def test_a_proposal_that_sleeps_is_stopped_at_its_authors_quota(desk, judge):
+    desk.site.settings = desk.site.settings.model_copy(update={"quota_seconds": 2})
+    reference = REFERENCE.replace(b"return torch.tanh", b"__import__('time').sleep(1000); return torch.tanh")
+    uploads = Upload("reference.py", reference), Upload("solution.py", solution().encode())
+    proposal = contributions.propose(desk.site, desk.viewer("ada"), "sleeps", *uploads, board="cpu")
+    desk.build_all()
+    work(desk, judge, CPU)
+    seen = contributions.get_contribution(desk.site, desk.viewer("ada"), proposal.id)
+    assert "It was stopped after" in str(seen.version.check_failure)
+    assert (seen.solution.verdict, seen.solution.result.device_seconds) == (Verdict.TIME_LIMIT, 0)
+    assert quotas.own_quota(desk.site, desk.viewer("ada"), board="cpu").used_seconds >= 2
 
 
 def test_a_claim_whose_answer_was_lost_is_taken_up_again(desk, judge):

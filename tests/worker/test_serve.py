@@ -6,12 +6,18 @@ import signal
 import socket
 import subprocess
 import time
+from contextlib import closing
 
 import httpx
 import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from sqlalchemy import select
 
+from kerneljudge.contest.database import migrate
+from kerneljudge.contest.settings import Settings
+from kerneljudge.contest.site import Site
+from kerneljudge.contest.tables.servers import ServerRecord
 from tests.services import CASES, Api, Server, backend_settings, environment_with, kerneljudge, wait_for
 from tests.worker.sources import PROBLEM, late_builder, slow, solution
 
@@ -114,6 +120,34 @@ def test_no_way_of_stopping_leaves_anything_behind_or_loses_the_job(tmp_path):
         psutil.Process(int(runner.split("/")[-1].split("-")[0])).kill()
         server.wait_for_output("started again")
         assert server.stop(signal.SIGINT) == 0
+
+
+def test_several_processes_answer_count_together_and_are_replaced(tmp_path):
+    with closing(Site(Settings(data=tmp_path))) as site:
+        migrate(site.engine)
+
+        def reporting():
+            with site.reading() as db:
+                return {int(name.split("/")[-1].split("-")[0]) for name in db.scalars(select(ServerRecord.name))}
+
+        with Server(tmp_path, "--only-http", settings={"KERNELJUDGE_HTTP_PROCESSES": 2}) as server:
+            (fork,) = wait_for(lambda: reporting() - {server.popen.pid}, "a second process")
+            psutil.Process(fork).kill()
+            (fork,) = wait_for(lambda: reporting() - {server.popen.pid, fork}, "its replacement")
+
+            def answered_by(pid):
+                with httpx.Client(base_url=server.url) as client:
+                    client.get("/api/v1/boards").raise_for_status()
+                    sent.append(pid)
+                    return any(each.raddr for each in psutil.Process(pid).net_connections())
+
+            sent = []
+            for pid in (fork, server.popen.pid):
+                wait_for(lambda pid=pid: answered_by(pid), f"process {pid} to answer")
+            counted = {"name": "kerneljudge_http_request_seconds_count", "route": "/boards"}
+            wait_for(lambda: metric(server, **counted) == len(sent), "the requests of both to be counted", 20)
+            started = server.descendants()
+        assert not any(map(is_alive, started))
 
 
 def is_alive(process):

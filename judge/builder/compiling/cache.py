@@ -11,6 +11,8 @@ import msgspec
 
 MAX_CACHE_BYTES = 2 << 30
 
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
 T = TypeVar("T")
 
 
@@ -23,7 +25,10 @@ def content_key(*parts: object) -> str:
 
 
 class Cache:
-    """Safe to share between threads and processes. A cache that cannot be read or written only costs time."""
+    """Safe to share between threads and processes. A cache that cannot be read or written only costs time.
+
+    An entry begins with a checksum. A library with one wrong byte would crash, and that would be a verdict.
+    """
 
     def __init__(self, folder: Path, max_bytes: int = MAX_CACHE_BYTES) -> None:
         self._folder = folder
@@ -31,7 +36,10 @@ class Cache:
 
     def get(self, key: str, kind: type[T]) -> T | None:
         try:
-            value = msgspec.msgpack.decode((self._folder / key).read_bytes(), type=kind)
+            entry = memoryview((self._folder / key).read_bytes())
+            if entry[:_CHECKSUM_BYTES] != _checksum(key, content := entry[_CHECKSUM_BYTES:]):
+                return None
+            value = msgspec.msgpack.decode(content, type=kind)
             os.utime(self._folder / key)
         except (OSError, msgspec.DecodeError):
             return None
@@ -41,10 +49,18 @@ class Cache:
         with contextlib.suppress(OSError):
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
-                file.write(msgspec.msgpack.encode(value))
+                content = msgspec.msgpack.encode(value)
+                file.writelines([_checksum(key, content), content])
             Path(file.name).replace(self._folder / key)
         with contextlib.suppress(OSError):
             evict(self._folder, self._max_bytes)
+
+
+def _checksum(key: str, content: bytes | memoryview) -> bytes:
+    """It covers the key, so that a whole entry under another's name fails too."""
+    digest = hashlib.sha256(key.encode())
+    digest.update(content)
+    return digest.digest()
 
 
 def evict(folder: Path, max_bytes: int) -> None:
