@@ -60,8 +60,17 @@ class Provider:
                 return Person(str(user["id"]), str(user["login"]))
             issuer = self.client.load_server_metadata()["issuer"]
             claims: Any = self.client.parse_id_token(token, nonce, {"iss": {"values": [issuer]}}) or {}
-            name = claims.get("preferred_username") or claims.get("name") or claims.get("email", "")
-            return Person(f"{issuer} {claims['sub']}", str(name).partition("@")[0])
+            name = _name_in(claims) or _name_in(self._user_info(token, claims["sub"]))
+            return Person(f"{issuer} {claims['sub']}", name)
+
+    def _user_info(self, token: Any, subject: str) -> Any:
+        """A provider may keep names out of the ID token, as Authelia does, and give them at its UserInfo endpoint."""
+        if "userinfo_endpoint" not in self.client.load_server_metadata():
+            return {}
+        claims = self.client.userinfo(token=token)
+        if claims["sub"] != subject:
+            raise AuthlibBaseError("userinfo_of_another_subject")
+        return claims
 
     @contextmanager
     def _talking(self) -> Iterator[None]:
@@ -72,6 +81,10 @@ class Provider:
             reason = getattr(error, "error", None) or type(error).__name__
             text = say("Signing in through $provider failed: $reason.", provider=self.label, reason=reason)
             raise ProviderFailed(text) from error
+
+
+def _name_in(claims: Any) -> str:
+    return str(claims.get("preferred_username") or claims.get("name") or claims.get("email") or "").partition("@")[0]
 
 
 def configured(settings: Settings) -> dict[str, Provider]:

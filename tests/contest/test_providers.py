@@ -28,9 +28,13 @@ class Handler(BaseHTTPRequestHandler):
         provider, address = self.server, urlsplit(self.path)
         if address.path == "/.well-known/openid-configuration":
             paths = {"authorization_endpoint": "/authorize", "token_endpoint": "/token", "jwks_uri": "/keys"}
+            paths |= {"userinfo_endpoint": "/userinfo"}
             return self.answer({"issuer": provider.url} | {name: provider.url + path for name, path in paths.items()})
         if address.path == "/keys":
             return self.answer(KeySet([KEY]).as_dict(private=False))
+        if address.path == "/userinfo":
+            grant = provider.grants[self.headers["Authorization"].removeprefix("Bearer ")]
+            return self.answer({"sub": provider.userinfo_subject, "preferred_username": grant["name"]})
         token = {
             "/api/user": self.headers.get("Authorization", "").removeprefix("Bearer "),
             "/api/v5/user": dict(parse_qsl(address.query)).get("access_token"),
@@ -69,6 +73,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Provider(ThreadingHTTPServer):
+    userinfo_subject = "1"
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url, self.grants = f"http://127.0.0.1:{self.server_port}", {}
@@ -121,6 +127,12 @@ def test_an_id_token_that_is_not_for_this_sign_in_is_refused(one_world, provider
     with pytest.raises(ProviderFailed):
         sign_in(one_world, provider, "oidc", "ada", **fault)
     one_world.anonymous.get("/users/ada", 404)
+
+
+def test_a_name_that_the_id_token_lacks_is_asked_for_at_the_userinfo_endpoint(one_world, provider):
+    assert sign_in(one_world, provider, "oidc", "ada", preferred_username=None).name == "ada"
+    with pytest.raises(ProviderFailed, match="another_subject"):
+        sign_in(one_world, provider, "oidc", "bob", subject="2", preferred_username=None)
 
 
 def test_the_browser_that_comes_back_must_be_the_one_that_left_and_only_once(one_world, provider):
