@@ -9,8 +9,10 @@ from rich.table import Table
 
 from kerneljudge.cli.judge import WrongUsage, showing_progress
 from kerneljudge.cli.report import plain
+from kerneljudge.cli.trusted import trusted_option
 from kerneljudge.judge.backends.doctor import Check, Status, examine
 from kerneljudge.judge.device import Device, NoDeviceError, find_devices, platform_names
+from kerneljudge.judge.sandbox.layers import is_trusting
 
 STYLES = {Status.OK: "green", Status.ABSENT: "yellow", Status.FAILED: "bold red"}
 
@@ -23,6 +25,7 @@ STYLES = {Status.OK: "green", Status.ABSENT: "yellow", Status.FAILED: "bold red"
     metavar="IMAGE",
     help="Try the Docker sandbox, with this image.",
 )
+@trusted_option
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as one JSON object.")
 def command(device: str | None, docker_image: str | None, as_json: bool) -> None:
     """Try each protection and each device's clock on this host, and say what holds.
@@ -58,4 +61,5 @@ def _print(checks: list[Check], fit: bool) -> None:
         group = check.group
     console = Console()
     console.print(table)
-    console.print("\nThis host is fit to judge." if fit else "\nThis host is not fit to judge.", style="bold")
+    what = " trusted code" if is_trusting() else ""
+    console.print(f"\nThis host is {'fit' if fit else 'not fit'} to judge{what}.", style="bold")

@@ -17,6 +17,7 @@ from kerneljudge.cli.problem_report import LOG_LINES as LOG_LINES
 from kerneljudge.cli.problem_report import print_report
 from kerneljudge.cli.problem_transfer import get, upload
 from kerneljudge.cli.report import plain
+from kerneljudge.cli.trusted import trusted_option
 from kerneljudge.judge.device import NoDeviceError, platform_names
 from kerneljudge.judge.engine import Judge
 from kerneljudge.judge.files import FileError, read_file
@@ -83,6 +84,7 @@ def new(folder: Path, reference: Path | None) -> None:
 @click.option(
     "--torch-compile", is_flag=True, help="Also time the reference under torch.compile, as a second baseline."
 )
+@trusted_option
 @click.option("--json", "as_json", is_flag=True, help="Print each report as a JSON object on one line.")
 def check(
     problems: tuple[str, ...], whole_library: bool, device: str | None, torch_compile: bool, as_json: bool

@@ -1,4 +1,4 @@
-"""What `kerneljudge doctor` finds out about a host."""
+"""What `kerneljudge doctor` finds out about a machine."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,8 +15,13 @@ from kerneljudge.judge.builder.toolchain import Toolchain, find_toolchain
 from kerneljudge.judge.device import Device
 from kerneljudge.judge.engine import Progress
 from kerneljudge.judge.sandbox import Access, Ending, Layers, Limits, SandboxError, run_command
+from kerneljudge.judge.sandbox.capacity import capacity, usable_processors
+from kerneljudge.judge.sandbox.layers import is_trusting
+from kerneljudge.judge.sandbox.memory import compiler_memory_bytes, player_memory_bytes
 from kerneljudge.judge.sandbox.trials import Trial
 from kerneljudge.judge.text import say
+
+TRITON_CAPABILITY = (8, 0)
 
 
 class Status(StrEnum):
@@ -34,6 +39,9 @@ class Check:
     detail: str = ""
 
 
+_UNCONFINED = Check("sandbox", "confinement", Status.ABSENT, "With --trusted, code has all the rights of this user.")
+
+
 def examine(devices: Sequence[Device], *, docker_image: str | None, progress: Progress) -> Iterator[Check]:
     try:
         for device in devices:
@@ -41,9 +49,13 @@ def examine(devices: Sequence[Device], *, docker_image: str | None, progress: Pr
             with closing(judge):
                 if device is devices[0]:
                     progress(say("Trying the sandbox"))
-                    yield from _sandbox(judge.try_protections())
+                    yield from [_UNCONFINED] if is_trusting() else _sandbox(judge.try_protections())
                     if not docker_image:
+                        yield _capacity()
                         yield from _toolchains()
+                if device.capability and device.capability < TRITON_CAPABILITY:
+                    detail = f"It supports Ampere and newer. On the {device.name}, its kernels may fail or be slow."
+                    yield Check("toolchains", "Triton", Status.ABSENT, detail)
                 progress(say("Testing the clock of $device", device=device.name))
                 yield _clock(judge)
     except SandboxError as error:
@@ -64,10 +76,20 @@ def _layers(layers: Layers) -> Iterator[Check]:
     yield Check("sandbox", "Landlock, seccomp", Status.OK, f"Landlock ABI {layers.landlock_abi}")
     for name, present, otherwise in (
         ("namespaces", layers.namespaces, "Confined code can tell which paths and process ids exist."),
+        ("debuggers", layers.allows_debuggers, "compute-sanitizer and Nsight Compute are not run."),
         ("own user", layers.own_user, "Confined code runs as the judge's user."),
         ("cgroup", layers.cgroup, "A watchdog holds the limits, which a flood can pass for a moment."),
     ):
         yield Check("sandbox", name, Status.OK) if present else Check("sandbox", name, Status.ABSENT, otherwise)
+
+
+def _capacity() -> Check:
+    whose = "container" if capacity().memory_cgroup else "machine"
+    detail = (
+        f"This {whose} has {capacity().memory_bytes >> 20} MiB and {usable_processors()} processors. A submission may "
+        f"take {player_memory_bytes(None) >> 20} MiB, and a compiler {compiler_memory_bytes() >> 20} MiB."
+    )
+    return Check("limits", "memory", Status.OK, detail)
 
 
 def _toolchains() -> Iterator[Check]:

@@ -11,7 +11,7 @@ group, which they cannot leave, so one signal stops or kills them all.
 
 from kerneljudge.judge.sandbox.confined import Confined
 from kerneljudge.judge.sandbox.forkserver import ForkServer, run_command
-from kerneljudge.judge.sandbox.layers import Layers
+from kerneljudge.judge.sandbox.layers import Layers, trusting_code
 from kerneljudge.judge.sandbox.model import Access, Ending, Limit, Limits, SandboxError, gpu_of
 
 __all__ = [
@@ -25,4 +25,5 @@ __all__ = [
     "SandboxError",
     "gpu_of",
     "run_command",
+    "trusting_code",
 ]

@@ -19,8 +19,8 @@ from typing import Self
 from kerneljudge.judge.sandbox import privileges, syscalls
 from kerneljudge.judge.sandbox.confined import Confined
 from kerneljudge.judge.sandbox.environment import clean_environment, sandbox_environment
-from kerneljudge.judge.sandbox.layers import Layers
-from kerneljudge.judge.sandbox.model import Access, Limits, SandboxError
+from kerneljudge.judge.sandbox.layers import Layers, is_trusting
+from kerneljudge.judge.sandbox.model import Access, CannotConfineError, Limits, SandboxError
 from kerneljudge.judge.sandbox.processes import Family
 from kerneljudge.judge.sandbox.protocol import SandboxPlan, Started, receive, send
 from kerneljudge.judge.sandbox.scratch import Folders
@@ -56,7 +56,7 @@ class ForkServer:
     ) -> None:
         self._preload = list(preload)
         self._environment = clean_environment() | dict(environment or {})
-        self._layers = layers
+        self._layers = layers or (Layers.available() if is_trusting() else None)
         self._lock = threading.Lock()
         self._closed = False
         self._launch()
@@ -101,7 +101,7 @@ class ForkServer:
         try:
             confined = self._start_with(layers, request)
         except SandboxError:
-            # Hosts refuse namespaces in many ways, and at any step. Once a sandbox has started, the matter is settled.
+            # Machines refuse namespaces in many ways, and at any step. Once a sandbox has started, the matter is settled.
             if self._layers or not layers.namespaces:
                 raise
             layers = replace(layers, namespaces=False)
@@ -111,8 +111,8 @@ class ForkServer:
 
     def _start_with(self, layers: Layers, request: _Request) -> Confined:
         gpu, debugger = request.access.gpu is not None, request.access.debugger
-        if debugger and not layers.namespaces:
-            raise SandboxError("A debugger can only be confined with namespaces, and this host grants none.")
+        if debugger and not layers.allows_debuggers:
+            raise SandboxError("A debugger needs namespaces or KERNELJUDGE_OWN_CONTAINER, and has neither.")
         with ExitStack() as on_failure, ExitStack() as handed_over:
             supervisor, supervisors_end = socket.socketpair()
             on_failure.enter_context(supervisor)
@@ -151,12 +151,13 @@ class ForkServer:
                 started, _ = receive(supervisor, Started)
             except ConnectionError as error:
                 raise SandboxError(f"The fork server started no sandbox. {self._last_words()}") from error
+            if started.error and layers.confines:
+                raise CannotConfineError(f"Code cannot be confined on this host. {started.error.rstrip('.')}.")
             if started.error:
-                raise SandboxError(f"Code cannot be confined on this host. {started.error}")
+                raise SandboxError(f"No process could be started. {started.error}")
             on_failure.pop_all()
-        return Confined(
-            plan, Family(supervisor=started.supervisor, main=started.main, init=started.init), supervisor, output
-        )
+        family = Family(supervisor=started.supervisor, main=started.main, init=started.init, strays=not layers.confines)
+        return Confined(plan, family, supervisor, output)
 
     def _ask_for_supervisor(self, entry: str, channel: socket.socket) -> None:
         with self._lock:
@@ -200,11 +201,11 @@ def run_command(
     argv: Sequence[str | Path], *, limits: Limits, access: Access, files: Mapping[str, bytes] = _NOTHING
 ) -> Confined:
     """`ForkServer.run_command`, from a server that has nothing to import."""
-    return _plain_server(os.getpid()).run_command(argv, limits=limits, access=access, files=files)
+    return _plain_server(os.getpid(), is_trusting()).run_command(argv, limits=limits, access=access, files=files)
 
 
 @cache
-def _plain_server(_for_process: int) -> ForkServer:
+def _plain_server(_for_process: int, _trusting: bool) -> ForkServer:
     server = ForkServer()
     atexit.register(server.close)
     return server

@@ -15,6 +15,7 @@ from kerneljudge.judge.sandbox import landlock, namespaces, privileges, seccomp,
 from kerneljudge.judge.sandbox.cgroup import Cgroup
 from kerneljudge.judge.sandbox.landlock import Right
 from kerneljudge.judge.sandbox.linux import Prctl, prctl
+from kerneljudge.judge.sandbox.pressure import FIRST_TO_GO
 from kerneljudge.judge.sandbox.protocol import SandboxPlan
 
 Entry = Callable[..., object]
@@ -34,7 +35,8 @@ def confine_and_run(
             if cgroup:
                 cgroup.join()
             _keep_only(output, [report, *passed])
-            _confine(plan)
+            _set_apart()
+            (_confine if plan.layers.confines else _limit_only)(plan)
             _prepare_python(plan)
         except Exception as error:
             os.write(report, f"{type(error).__name__}: {error}".encode(errors="replace"))
@@ -58,16 +60,25 @@ def _keep_only(output: int, kept: list[int]) -> None:
             os.close(descriptor)
 
 
-def _confine(plan: SandboxPlan) -> None:
-    view, layers, folders = plan.view, plan.layers, plan.folders
+def _set_apart() -> None:
     os.setsid()
     os.umask(0o022)
     # When the machine runs out of memory, the kernel ends this before the worker.
-    Path("/proc/self/oom_score_adj").write_text("1000")
+    Path("/proc/self/oom_score_adj").write_bytes(FIRST_TO_GO)
+
+
+def _limit_only(plan: SandboxPlan) -> None:
+    os.chdir(plan.folders.scratch)
+    _set_rlimits(plan)
+    prctl(Prctl.SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _confine(plan: SandboxPlan) -> None:
+    view, layers, folders = plan.view, plan.layers, plan.folders
     own_signals = None if layers.contains_signals else syscalls.own_signals_filter(os.getpid())
     if layers.namespaces:
         namespaces.enter_own_root(view, folders)
-    if plan.debugger:
+    if plan.debugger and layers.namespaces:
         namespaces.narrow_proc(view)
     os.chdir(folders.scratch)
     privileges.drop(folders.owner, view.devices)
@@ -121,7 +132,7 @@ def _set_rlimits(plan: SandboxPlan) -> None:
 def _prepare_python(plan: SandboxPlan) -> None:
     os.environ.update(plan.environment)
     tempfile.tempdir = None
-    if not plan.layers.namespaces:
+    if plan.layers.confines and not plan.layers.namespaces:
         semaphores.keep_out_of_dev_shm()
     # Python seeds `random` again after a fork. These would be the same in the referee and in a player.
     if numpy_random := sys.modules.get("numpy.random"):

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from enum import IntFlag
 
 from kerneljudge.judge.sandbox.linux import Syscall, call
-from kerneljudge.judge.sandbox.model import SandboxError
+from kerneljudge.judge.sandbox.model import CannotConfineError
 
 SCOPES_ABI = 6
 _TCP_ABI = 4
@@ -40,7 +40,7 @@ def abi() -> int:
     try:
         return call("syscall", Syscall.LANDLOCK_CREATE_RULESET, None, 0, 1)
     except OSError as error:
-        raise SandboxError(
+        raise CannotConfineError(
             f"This kernel offers no Landlock ({os.strerror(error.errno or 0)}), so code cannot be confined. "
             "It takes Linux 5.13 or later with `landlock` in its `lsm=` list; gVisor has none."
         ) from error

@@ -1,12 +1,15 @@
-"""How much of the machine's memory sandboxes may take."""
+"""How much of the memory of the machine, or of the judge's container, sandboxes may take."""
 
-import psutil
+from kerneljudge.judge.sandbox.capacity import capacity
 
 DEFAULT_MEMORY_BYTES = 16 << 30
+COMPILER_MEMORY_BYTES = 8 << 30
 
 
 def player_memory_bytes(problems_limit: int | None) -> int:
-    return problems_limit or min(DEFAULT_MEMORY_BYTES, machine_memory_bytes() // 2)
+    if problems_limit:
+        return min(problems_limit, problem_memory_bytes())
+    return min(DEFAULT_MEMORY_BYTES, machine_memory_bytes() // 2)
 
 
 def problem_memory_bytes() -> int:
@@ -14,5 +17,9 @@ def problem_memory_bytes() -> int:
     return machine_memory_bytes() * 3 // 4
 
 
+def compiler_memory_bytes() -> int:
+    return min(COMPILER_MEMORY_BYTES, machine_memory_bytes() // 2)
+
+
 def machine_memory_bytes() -> int:
-    return psutil.virtual_memory().total
+    return capacity().memory_bytes

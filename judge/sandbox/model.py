@@ -8,10 +8,21 @@ from functools import cached_property
 from pathlib import Path
 
 from kerneljudge.judge.device import Device, Grants
+from kerneljudge.judge.sandbox.capacity import capacity
 
 
 class SandboxError(Exception):
-    """This host cannot confine code. It is never the confined code's fault."""
+    """This machine cannot confine code. It is never the confined code's fault."""
+
+
+class CannotConfineError(SandboxError):
+    """The machine lacks a means of confinement, so that code can only run unconfined."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(
+            f"{reason} For files that you trust, `kerneljudge judge` and `kerneljudge problem check` take --trusted, "
+            "which runs them unconfined. A server has no such flag."
+        )
 
 
 class Limit(StrEnum):
@@ -34,7 +45,8 @@ class Limits:
     @property
     def threads(self) -> int:
         """Of all processes together. Torch, OpenMP and BLAS each start a pool as large as the machine."""
-        return self.processes + 256 + 8 * (os.cpu_count() or 1)
+        usual, tasks = self.processes + 256 + 8 * (os.cpu_count() or 1), capacity().tasks
+        return min(usual, tasks // 2) if tasks else usual
 
 
 @dataclass(frozen=True)
@@ -45,7 +57,7 @@ class Access:
     gpu: Device | None = None
     environment: Mapping[str, str] = field(default_factory=dict)
     # For a tool that runs a CUDA program as its child: all processes inside may use the GPU, see each other in /proc
-    # and connect to each other's Unix sockets. Only namespaces keep that inside, so without them it is refused.
+    # and connect to each other's Unix sockets. It is refused unless `Layers.allows_debuggers`.
     debugger: bool = False
 
     @cached_property
@@ -58,6 +70,8 @@ class Ending:
     exit_code: int | None = None
     signal: int | None = None
     exceeded: Limit | None = None
+    # If the container's memory ran short before the sandbox reached its own limit: how much the sandbox held then.
+    spared_bytes: int | None = None
 
 
 def gpu_of(device: Device) -> Device | None:

@@ -42,7 +42,7 @@ def start_pid_namespace() -> int:
 
 
 def enter_own_root(view: View, folders: Folders) -> None:
-    """Leave the host's mounts for a root that holds the view, read-only, and the sandbox's folders."""
+    """Leave the machine's mounts for a root that holds the view, read-only, and the sandbox's folders."""
     call("unshare", _NEW_MOUNTS | _NEW_IPC | _NEW_NETWORK)
     root = str(folders.mount_point)
     _mount("none", "/", flags=_RECURSIVE | _PRIVATE)

@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from kerneljudge.judge.sandbox.linux import read_proc
 
 _KERNEL_LISTS_CHILDREN = Path("/proc/thread-self/children").exists()
@@ -39,15 +41,23 @@ class Family:
     # Also the id of the process group.
     main: int
     init: int | None
+    # Whether a process can leave the group, as an unconfined one can.
+    strays: bool = False
 
     def signal(self, number: int) -> None:
         with suppress(ProcessLookupError):
             os.killpg(self.main, number)
+        if self.strays:
+            proc = ProcReader()
+            for pid in self.threads(proc):
+                with suppress(ProcessLookupError):
+                    os.kill(pid, number)
+            proc.forget()
 
     def threads(self, proc: ProcReader) -> dict[int, list[int]]:
         """The threads of each process. It can miss one only while they run."""
         if not _KERNEL_LISTS_CHILDREN:
-            return {pid: _threads(pid) for pid in _numbered("/proc") if self._includes(pid)}
+            return {pid: _threads(pid) for pid in self._search()}
         found: dict[int, list[int]] = {}
         pending = _children(proc, self.supervisor, self.supervisor)
         while pending:
@@ -55,6 +65,12 @@ class Family:
             found[pid] = _threads(pid)
             pending += (child for thread in found[pid] for child in _children(proc, pid, thread) if child not in found)
         return {pid: threads for pid, threads in found.items() if pid != self.init}
+
+    def _search(self) -> list[int]:
+        if self.strays:
+            with suppress(psutil.NoSuchProcess):
+                return [child.pid for child in psutil.Process(self.supervisor).children(recursive=True)]
+        return [pid for pid in _numbered("/proc") if self._includes(pid)]
 
     def _includes(self, pid: int) -> bool:
         try:

@@ -3,11 +3,12 @@
 import socket
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import msgspec
 
+from kerneljudge.judge.sandbox.capacity import Capacity, capacity
 from kerneljudge.judge.sandbox.layers import Layers
 from kerneljudge.judge.sandbox.model import Limits
 from kerneljudge.judge.sandbox.scratch import Folders
@@ -33,6 +34,7 @@ class SandboxPlan:
     syscall_filter: bytes
     gpu: bool
     debugger: bool
+    capacity: Capacity = field(default_factory=capacity)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from kerneljudge.judge.sandbox.linux import Prctl, prctl
-from kerneljudge.judge.sandbox.model import SandboxError
+from kerneljudge.judge.sandbox.model import CannotConfineError, SandboxError
 
 _NOT_EQUAL, _MASKED_EQUAL = 1, 7
 _MODE_FILTER = 2
@@ -75,7 +75,8 @@ def _library() -> ctypes.CDLL:
     try:
         library = ctypes.CDLL("libseccomp.so.2")
     except OSError as error:
-        raise SandboxError("Code cannot be confined without libseccomp: install libseccomp2 or libseccomp.") from error
+        reason = "Code cannot be confined without libseccomp: install libseccomp2 or libseccomp."
+        raise CannotConfineError(reason) from error
     library.seccomp_init.restype = ctypes.c_void_p
     return library
 

@@ -1,4 +1,4 @@
-"""Locks for `multiprocessing` in a sandbox that has no /dev/shm, because the only one is the host's."""
+"""Locks for `multiprocessing` in a sandbox that has no /dev/shm, because the only one is the machine's."""
 
 import ctypes
 import mmap

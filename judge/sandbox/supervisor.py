@@ -52,7 +52,7 @@ def _start(plan: SandboxPlan, entry: Entry | None, descriptors: list[int], cgrou
     if (said := os.read(report, 4096)) != READY:
         os.waitpid(main, 0)
         raise SandboxError(said.decode(errors="replace") or "The process died while it confined itself.")
-    return Family(supervisor=os.getpid(), main=main, init=init)
+    return Family(supervisor=os.getpid(), main=main, init=init, strays=not plan.layers.confines)
 
 
 def _see_through(controller: socket.socket, family: Family, watchdog: Watchdog, seconds: float) -> Ending:
@@ -62,28 +62,33 @@ def _see_through(controller: socket.socket, family: Family, watchdog: Watchdog, 
     finally:
         status = _kill_all(family)
     if not os.WIFSIGNALED(status):
-        return Ending(exit_code=os.WEXITSTATUS(status), exceeded=exceeded)
+        return Ending(exit_code=os.WEXITSTATUS(status), exceeded=exceeded, spared_bytes=watchdog.spared_bytes)
     number = os.WTERMSIG(status)
-    return Ending(signal=number, exceeded=exceeded or (Limit.DISK if number == signal.SIGXFSZ else None))
+    exceeded = exceeded or (Limit.DISK if number == signal.SIGXFSZ else None)
+    return Ending(signal=number, exceeded=exceeded, spared_bytes=watchdog.spared_bytes)
 
 
 def _watch(controller: socket.socket, family: Family, watchdog: Watchdog, deadline: float) -> Limit | None:
     """Until the main process ends, the controller says stop or dies, or a limit is passed."""
     events = select.poll()
     events.register(controller, select.POLLIN)
-    events.register(os.pidfd_open(family.main), select.POLLIN)
+    # gVisor and Linux before 5.3 lack it. There the end is seen at the watchdog's next look.
+    with suppress(OSError):
+        events.register(os.pidfd_open(family.main), select.POLLIN)
     while (left := deadline - time.monotonic()) > 0:
         over = events.poll(1000 * min(left, watchdog.interval))
-        _reap_orphans(family.main)
+        ended = _reap_orphans(family.main)
         # Also at the end: a flood that ran into a hard limit and crashed is still a flood.
-        if (exceeded := watchdog.look(family)) or over:
+        if (exceeded := watchdog.look(family)) or over or ended:
             return exceeded
     return Limit.TIME
 
 
-def _reap_orphans(main: int) -> None:
+def _reap_orphans(main: int) -> bool:
+    """Returns whether the main process has ended. That one is left to be waited for."""
     while (child := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)) and child.si_pid != main:
         os.waitpid(child.si_pid, 0)
+    return child is not None
 
 
 def _kill_all(family: Family) -> int:
@@ -95,5 +100,7 @@ def _kill_all(family: Family) -> int:
     _, status = os.waitpid(family.main, 0)
     with suppress(ChildProcessError):
         while True:
+            if family.strays:
+                family.signal(signal.SIGKILL)
             os.wait()
     return status

@@ -71,7 +71,9 @@ _CLONE_FILES, _CLONE_PARENT, _CLONE_THREAD, _CLONE_NAMESPACES, _CLONE_SIGNAL = 0
 def main_filter(
     layers: Layers, *, gpu: bool, debugger: bool = False, fenced: bool = False, ioctl_types: tuple[int, ...] = ()
 ) -> bytes:
-    """`fenced` is for a host that has only some of the machine's cores, which confined code must not get past."""
+    """`fenced` is for a worker that has only some cores, which confined code must not get past."""
+    if not layers.confines:
+        return b""
     rules = [
         *(Rule(name, ALLOW) for name in _HARMLESS.split()),
         *(Rule(name, fail(errno.ENOSYS)) for name in _ABSENT.split()),

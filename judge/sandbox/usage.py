@@ -16,6 +16,9 @@ _MOST_FILES = 20_000
 _SMALLEST_FILE_BYTES = 4096
 # What the kernel lets each hold, by default.
 _PIPE_BYTES, _SOCKET_BYTES = 64 << 10, 256 << 10
+# gVisor and old kernels do not split a process's memory by kind, nor a shared page between its processes.
+_KERNEL_SPLITS = b"Pss_Anon" in read_proc("/proc/self/smaps_rollup")
+_RESIDENT = (b"RssAnon", b"RssShmem", b"VmSwap", b"VmPTE") if _KERNEL_SPLITS else (b"VmRSS",)
 _IN_FLIGHT = re.compile(rb"scm_fds: [1-9]")
 _KILOBYTES = re.compile(rb"^(\w+):\s+(\d+) kB$", re.MULTILINE)
 _MAPPING = re.compile(rb"(\w+)-(\w+) \S+ (\w+) (\w+):(\w+) (\d+) +(.*)")
@@ -46,7 +49,7 @@ class Process:
         for thread in threads:
             folder = f"/proc/{pid}/task/{thread}"
             if sizes := _sizes(f"{folder}/status"):
-                resident = sum(sizes.get(name, 0) for name in (b"RssAnon", b"RssShmem", b"VmSwap", b"VmPTE"))
+                resident = sum(sizes.get(name, 0) for name in _RESIDENT)
                 return cls(pid=pid, folder=folder, resident_bytes=resident, page_table_bytes=sizes.get(b"VmPTE", 0))
         return None
 
@@ -120,6 +123,8 @@ def unnamed_mapped_files(processes: Iterable[Process]) -> Files:
 
 def proportional_bytes(processes: Iterable[Process]) -> int:
     """Memory that is no file's. A page that several processes share, the fork server among them, is split."""
+    if not _KERNEL_SPLITS:
+        return sum(process.resident_bytes for process in processes)
     total = 0
     for process in processes:
         sizes = _sizes(f"{process.folder}/smaps_rollup")

@@ -1,4 +1,4 @@
-"""The part of the host's files that a sandbox sees."""
+"""The part of the machine's files that a sandbox sees."""
 
 import os
 import shutil

@@ -6,10 +6,13 @@ import time
 from kerneljudge.judge.sandbox import usage
 from kerneljudge.judge.sandbox.cgroup import Cgroup
 from kerneljudge.judge.sandbox.model import Limit
+from kerneljudge.judge.sandbox.pressure import Pressure
 from kerneljudge.judge.sandbox.processes import Family, ProcReader
 from kerneljudge.judge.sandbox.protocol import SandboxPlan
 
 _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.05, 0.25
+# When the container's memory is nearly full.
+_URGENT_INTERVAL = 0.005
 _SHARE_OF_A_CORE = 0.01
 # Reading the mappings of a process that has torch loaded takes a millisecond, and holds up its page faults.
 _MAPPINGS_INTERVAL = 1.0
@@ -20,6 +23,8 @@ _MOST_BLIND_LOOKS = 10
 class Watchdog:
     def __init__(self, plan: SandboxPlan, descriptors: list[int], cgroup: Cgroup | None) -> None:
         self.interval = _SHORTEST_INTERVAL
+        self.spared_bytes: int | None = None
+        self._pressure = Pressure(plan.capacity)
         self._limits = plan.limits
         self._folders = plan.folders
         self._cgroup = cgroup
@@ -36,7 +41,8 @@ class Watchdog:
         started = time.process_time()
         exceeded = (self._cgroup and self._cgroup.exceeded()) or self._measure(family)
         cost = time.process_time() - started
-        self.interval = min(max(cost / _SHARE_OF_A_CORE, _SHORTEST_INTERVAL), _LONGEST_INTERVAL)
+        cheap = min(max(cost / _SHARE_OF_A_CORE, _SHORTEST_INTERVAL), _LONGEST_INTERVAL)
+        self.interval = min(cheap, max(self._pressure.seconds_to_fill, _URGENT_INTERVAL))
         return exceeded
 
     def _measure(self, family: Family) -> Limit | None:
@@ -55,7 +61,12 @@ class Watchdog:
         if max(self._blind_looks.values(), default=0) > _MOST_BLIND_LOOKS:
             return Limit.MEMORY
         # The quick figure counts a shared page once for each process, so it can only clear a sandbox.
-        suspected = self._compare(self._mapped | files, sum(process.resident_bytes for process in processes))
+        resident = sum(process.resident_bytes for process in processes)
+        suspected = self._compare(self._mapped | files, resident)
+        held = self._memory(self._mapped | files, resident)
+        if self._pressure.falls_on(held, threads):
+            self.spared_bytes = min(held, limits.memory_bytes)
+            return Limit.MEMORY
         if not suspected and time.monotonic() < self._mappings_due:
             return None
         self._mappings_due = time.monotonic() + _MAPPINGS_INTERVAL
@@ -63,12 +74,16 @@ class Watchdog:
         return self._compare(self._mapped | files, usage.proportional_bytes(processes)) if suspected else None
 
     def _compare(self, files: usage.Files, process_bytes: int) -> Limit | None:
-        own = {key: size for key, size in files.items() if key not in self._given}
-        disk = sum(size for key, size in own.items() if key.device == self._disk_device)
-        if disk > self._limits.disk_bytes:
+        if self._disk(files) > self._limits.disk_bytes:
             return Limit.DISK
-        memory = process_bytes + sum(own.values()) - (0 if self._disk_is_memory else disk)
-        return Limit.MEMORY if memory > self._limits.memory_bytes else None
+        return Limit.MEMORY if self._memory(files, process_bytes) > self._limits.memory_bytes else None
+
+    def _disk(self, files: usage.Files) -> int:
+        return sum(size for key, size in files.items() if key.device == self._disk_device and key not in self._given)
+
+    def _memory(self, files: usage.Files, process_bytes: int) -> int:
+        own = sum(size for key, size in files.items() if key not in self._given)
+        return process_bytes + own - (0 if self._disk_is_memory else self._disk(files))
 
     def _open_files(self, processes: list[usage.Process]) -> usage.Files:
         files: usage.Files = {}

@@ -45,7 +45,7 @@ def eventually(condition):
         time.sleep(0.005)
 
 
-def keeper_of(confined):
+def supervisor_of(confined):
     return psutil.Process(confined.pid).parent()
 
 

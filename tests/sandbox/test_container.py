@@ -71,7 +71,7 @@ def test_the_sandbox_tests_need_nothing_but_an_engine_that_answers(engine, monke
     assert worker_image() in engine.images - {IMAGE}
     ((query, context),) = engine.builds
     assert query["target"] == ["worker"]
-    assert {*query["dockerfile"], "pyproject.toml", "judge/build/__init__.py"} <= set(context)
+    assert {*query["dockerfile"], "pyproject.toml", "judge/builder/__init__.py"} <= set(context)
     assert not {".git", ".env", "tests"} & set(context)
 
     engine.build_output = [{"stream": "Step 1/30\n"}, {"error": "no such host"}]

@@ -7,14 +7,14 @@ import psutil
 import pytest
 
 from kerneljudge.judge.sandbox import Access, Ending, ForkServer, Limits, SandboxError
-from tests.sandbox.scripts import eventually, is_alive, keeper_of, output_of, start
+from tests.sandbox.scripts import eventually, is_alive, supervisor_of, output_of, start
 
 DAEMON = "os.system('setsid sleep 60 &'); print('started')"
 
 
 def started_daemon(confined):
     eventually(lambda: "started" in confined.output())
-    processes = keeper_of(confined).children(recursive=True)
+    processes = supervisor_of(confined).children(recursive=True)
     assert len(processes) >= 2
     return processes
 
@@ -27,10 +27,10 @@ def test_the_main_process_takes_its_daemons_with_it(forks):
         assert not any(map(is_alive, processes))
 
 
-def test_nothing_outlives_a_killed_keeper(forks):
+def test_nothing_outlives_a_killed_supervisor(forks):
     with start(forks, f"{DAEMON}; time.sleep(60)") as confined:
         processes = started_daemon(confined)
-        keeper_of(confined).kill()
+        supervisor_of(confined).kill()
         assert confined.wait() == Ending(signal=9)
         eventually(lambda: not any(map(is_alive, processes)))
 
@@ -57,7 +57,7 @@ time.sleep(60)
 
 def test_a_dead_fork_server_is_started_again():
     with ForkServer() as forks, start(forks, "time.sleep(60)") as earlier:
-        server = keeper_of(earlier).parent()
+        server = supervisor_of(earlier).parent()
         server.kill()
         eventually(lambda: not is_alive(server))
         assert output_of(forks, "print(1)") == "1\n"

@@ -91,7 +91,7 @@ def test_pages_that_processes_share_count_once(forks):
         assert confined.wait() == Ending(exit_code=0)
 
 
-def test_memory_that_the_host_lends_does_not_count(best_forks):
+def test_memory_that_the_controller_lends_does_not_count(best_forks):
     block = os.memfd_create("block")
     os.write(block, bytes(100 * MB))
     source = "held = mmap.mmap(descriptors[0], 0); held.find(b'!'); time.sleep(0.3)"

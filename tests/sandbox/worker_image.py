@@ -8,6 +8,7 @@ import docker
 import pytest
 from docker.errors import BuildError, DockerException
 
+ROOT = Path(__file__).parents[2]
 TAG = "kerneljudge-worker:tests"
 WITHOUT_CUDA = {"WORKER_BASE": "ubuntu:24.04", "TORCH_INDEX": "https://download.pytorch.org/whl/cpu"}
 
@@ -26,7 +27,7 @@ def worker_image():
 def _build(client):
     recipe = {"dockerfile": "deploy/Dockerfile", "target": "worker", "buildargs": dict(WITHOUT_CUDA)}
     try:
-        client.images.build(path=str(Path(__file__).parents[2]), tag=TAG, rm=True, forcerm=True, **recipe)
+        client.images.build(path=str(ROOT), tag=TAG, rm=True, forcerm=True, **recipe)
     except BuildError as error:
         log = "".join(line.get("stream", "") for line in error.build_log)
         pytest.fail(f"{log[-4000:]}\n{error}\nBuilding needs the network. KERNELJUDGE_DOCKER_IMAGE can name an image.")

@@ -61,3 +61,20 @@ assert all(os.statvfs(path).f_flag & os.ST_RDONLY for path in ('/proc/sys', '/pr
 def test_it_is_refused_without_namespaces():
     with ForkServer(layers=replace(Layers.available(), namespaces=False)) as forks, pytest.raises(SandboxError):
         forks.run_command(["true"], limits=Limits(), access=DEBUGGER)
+
+
+@pytest.mark.parametrize("user", ["root", "another user"])
+def test_a_container_of_the_judges_own_stands_in_for_namespaces(monkeypatch, tmp_path, user):
+    monkeypatch.setenv("KERNELJUDGE_OWN_CONTAINER", "true")
+    monkeypatch.setattr(os, "geteuid", lambda: 0 if user == "root" else 1000)
+    layers = replace(Layers.available(), namespaces=False)
+    assert layers.allows_debuggers == (user != "root")
+    if user == "root":
+        return
+    (secret := tmp_path / "secret").touch()
+    with ForkServer(layers=layers) as forks:
+        assert in_a_child(forks, "open(f'/proc/self/task/{os.getpid()}/comm', 'w').write('cuda')")
+        assert in_a_child(forks, "a = socket.socket(1); a.bind('s'); a.listen(); socket.socket(1).connect('s')")
+        for path in (f"/proc/{os.getpid()}/environ", f"/proc/{os.getpid()}/mem", str(secret)):
+            assert not in_a_child(forks, f"open({path!r}, 'rb').read(1)")
+        assert not in_a_child(forks, "socket.socket(socket.AF_INET)")

@@ -100,7 +100,11 @@ class DockerEngine:
         return {
             "entrypoint": ["python", "-m", "kerneljudge.judge.backends.container.service"],
             "command": [__version__, msgspec.json.encode(self._device).decode()],
-            "environment": {"KERNELJUDGE_CACHE": _CACHE, "NVIDIA_VISIBLE_DEVICES": gpu or "void"},
+            "environment": {
+                "KERNELJUDGE_CACHE": _CACHE,
+                "KERNELJUDGE_OWN_CONTAINER": "true",
+                "NVIDIA_VISIBLE_DEVICES": gpu or "void",
+            },
             # The SDK would add the proxies of ~/.docker/config.json, with their passwords.
             "use_config_proxy": False,
             "labels": {"kerneljudge": "job"},
