@@ -15,13 +15,33 @@ find_python() {
     return 1
 }
 
+# Prints the build of torch that fits this machine: cpu, cu126, cu128, or nothing for PyPI's, which is for CUDA 13.
+# CUDA 13 needs driver 580, and CUDA 12 driver 525. Extensions are compiled by nvcc, so its major version counts too.
+torch_build() {
+    local gpus driver capability
+    gpus=$(nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,noheader 2>/dev/null) || gpus=
+    IFS=', ' read -r driver capability <<<"$gpus"
+    driver=${driver%%.*} capability=${capability%%.*}
+    if [[ ! $driver =~ ^[0-9]+$ ]]; then
+        echo cpu
+    elif ((driver < 525)); then
+        echo "The NVIDIA driver $driver is too old for CUDA 12, so only the cpu board works. Update it to 580." >&2
+        echo cpu
+    elif ((driver < 580)) || [[ $(nvcc --version 2>/dev/null) == *"release 12."* ]]; then
+        # The build for CUDA 12.6 has no kernels for Blackwell.
+        if [[ $capability == 1[0-9] ]]; then echo cu128; else echo cu126; fi
+    fi
+}
+
 # With no GPU, torch's CPU build saves 5 GB. A local mirror is asked first, so that a closed network works too.
-install_cpu_torch() {
-    if nvidia-smi --list-gpus >/dev/null 2>&1 || "$venv/bin/pip" show --quiet torch 2>/dev/null; then
+install_torch() {
+    local build
+    "$venv/bin/pip" show --quiet torch 2>/dev/null && return
+    build=$(torch_build)
+    if [ -z "$build" ] || { [ "$build" = cpu ] && "$venv/bin/pip" install --quiet 'torch==2.13.0+cpu' 2>/dev/null; }; then
         return
     fi
-    "$venv/bin/pip" install --quiet 'torch==2.13.0+cpu' 2>/dev/null ||
-        "$venv/bin/pip" install --quiet 'torch>=2.11' --index-url https://download.pytorch.org/whl/cpu
+    "$venv/bin/pip" install --quiet 'torch>=2.11' --index-url "https://download.pytorch.org/whl/$build"
 }
 
 prepare_environment() {
@@ -33,7 +53,7 @@ prepare_environment() {
             python=$(find_python)
             "$python" -m venv "$venv"
         fi
-        install_cpu_torch
+        install_torch
         "$venv/bin/pip" install --quiet --editable "$root${extras:+[$extras]}"
         touch "$stamp"
     fi

@@ -2,10 +2,12 @@
 
 import os
 import re
+from contextlib import suppress
 
 import pynvml
 
 from kerneljudge.judge.device import Device, DeviceKind
+from kerneljudge.judge.sandbox.memory import machine_memory_bytes
 
 
 def gpu_devices() -> list[Device]:
@@ -15,8 +17,7 @@ def gpu_devices() -> list[Device]:
     except pynvml.NVMLError:
         return []
     try:
-        cards = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
-        devices = [_describe(card, part) for card in cards for part in _mig_slices(card) or [card]]
+        devices = [device for index in range(pynvml.nvmlDeviceGetCount()) for device in _devices_of(index)]
     finally:
         pynvml.nvmlShutdown()
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
@@ -35,12 +36,24 @@ def board_name(device: Device) -> str:
     return re.sub(r"[^a-z0-9.]+", "-", name.replace("h100 80gb hbm3", "h100-sxm")).strip("-")
 
 
-def _mig_slices(card: object) -> list[object]:
-    slices = []
+def if_told() -> suppress:
+    """WSL2, virtual GPUs, GPUs that share the host's memory and some containers each withhold some readings."""
+    return suppress(pynvml.NVMLError_NotSupported, pynvml.NVMLError_NoPermission)
+
+
+def _devices_of(index: int) -> list[Device]:
+    """Nothing for a card that has fallen off the bus or is closed to us, so that the others can still be used."""
     try:
-        places = pynvml.nvmlDeviceGetMaxMigDeviceCount(card)
-    except pynvml.NVMLError_NotSupported:
+        card = pynvml.nvmlDeviceGetHandleByIndex(index)
+        return [_describe(card, part) for part in _mig_slices(card) or [card]]
+    except pynvml.NVMLError:
         return []
+
+
+def _mig_slices(card: object) -> list[object]:
+    slices, places = [], 0
+    with if_told():
+        places = pynvml.nvmlDeviceGetMaxMigDeviceCount(card)
     for index in range(places):
         try:
             slices.append(pynvml.nvmlDeviceGetMigDeviceHandleByIndex(card, index))
@@ -51,12 +64,18 @@ def _mig_slices(card: object) -> list[object]:
 
 def _describe(card: object, part: object) -> Device:
     major, minor = pynvml.nvmlDeviceGetCudaComputeCapability(card)
+    # A GPU with no memory figure, such as DGX Spark's, uses the host's. WSL2 has no /dev/nvidiaN.
+    memory_bytes, node = machine_memory_bytes(), None
+    with if_told():
+        memory_bytes = pynvml.nvmlDeviceGetMemoryInfo(part).total
+    with if_told():
+        node = pynvml.nvmlDeviceGetMinorNumber(card)
     return Device(
         kind=DeviceKind.CUDA,
         name=pynvml.nvmlDeviceGetName(part),
-        memory_bytes=pynvml.nvmlDeviceGetMemoryInfo(part).total,
+        memory_bytes=memory_bytes,
         capability=(major, minor),
         uuid=pynvml.nvmlDeviceGetUUID(part),
-        minor=pynvml.nvmlDeviceGetMinorNumber(card),
+        minor=node,
         driver=pynvml.nvmlSystemGetDriverVersion(),
     )
