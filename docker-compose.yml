@@ -102,6 +102,10 @@ services:
   server:
     <<: *server
     command: [kerneljudge, serve, --only-http, --host, 0.0.0.0, --port, "8000"]
+    environment:
+      <<: *settings
+      # A proxy on the host arrives from the network's gateway. Visitors from elsewhere keep their own addresses.
+      FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-gateway}
     env_file:
       - { path: .env, required: false }
     ports: ["${LISTEN:-127.0.0.1:8000}:8000"]
@@ -126,18 +130,22 @@ services:
     # Gives way to the cpu board where they share cores.
     cpu_shares: 128
     cpuset: ${BUILDER_CORES:-}
+    mem_limit: ${BUILDER_MEMORY:-0}
 
   cpu:
     <<: *worker
     command: [kerneljudge, worker, --device, cpu, --builders, "0"]
     cpuset: ${CPU_BOARD_CORES:-}
+    mem_limit: ${RUNNER_MEMORY:-0}
 
   gpu:
     <<: *worker
     profiles: [gpu]
+    mem_limit: ${RUNNER_MEMORY:-0}
     environment:
       <<: *probed
       KERNELJUDGE_SHARED_GPU: ${KERNELJUDGE_SHARED_GPU:-false}
+      KERNELJUDGE_OWN_CONTAINER: ${KERNELJUDGE_OWN_CONTAINER:-false}
     command: [kerneljudge, worker, --device, cuda, --builders, "0"]
     deploy:
       resources:

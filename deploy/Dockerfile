@@ -5,9 +5,12 @@
 
 # Its CUDA major version must be that of torch. For the cpu board alone, ubuntu:24.04 will do.
 ARG WORKER_BASE=nvidia/cuda:13.0.2-devel-ubuntu24.04
+# Any Debian or Ubuntu image with Python 3.11 or newer, and any with Node.js 18 or newer.
+ARG SERVER_BASE=python:3.12-slim-bookworm
+ARG NODE_BASE=node:22-bookworm-slim
 
 # Node bundles the editor and the API explorer into the wheel.
-FROM node:22-bookworm-slim AS wheel
+FROM ${NODE_BASE} AS wheel
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates python3-venv \
     && python3 -m venv /opt/build
@@ -16,7 +19,7 @@ RUN KERNELJUDGE_BUNDLE=required /opt/build/bin/pip wheel --no-deps --wheel-dir /
     && python3 /src/deploy/requirements.py > /wheel/requirements.txt
 
 
-FROM python:3.12-slim-bookworm AS server
+FROM ${SERVER_BASE} AS server
 RUN apt-get update \
     && apt-get install -y --no-install-recommends tini \
     && rm -rf /var/lib/apt/lists/* \
@@ -47,6 +50,8 @@ RUN apt-get update \
     && python3 -m venv /opt/kerneljudge
 ENV PATH=/opt/kerneljudge/bin:$PATH
 RUN pip install --no-cache-dir --index-url "$TORCH_INDEX" "$TORCH"
+COPY --from=wheel /wheel/requirements.txt /wheel/
+RUN pip install --no-cache-dir -r /wheel/requirements.txt
 COPY --from=wheel /wheel /wheel
 RUN pip install --no-cache-dir /wheel/*.whl
 # The base image asks for every GPU of the host. Here a container sees only those that it is granted.

@@ -8,6 +8,7 @@ images:
   pullSecrets: []
 
 # KERNELJUDGE_* variables without their prefix, for every pod, such as SIGN_UP: invitation.
+# OWN_CONTAINER: true lets compute-sanitizer and Nsight Compute run in pods: see docs/sandbox.md.
 settings: {}
 
 server:
@@ -66,9 +67,10 @@ workers:
   # How long the job in hand may go on once its pod is asked to stop.
   drainSeconds: 900
   scratchSize: 20Gi
-  # For a pool that gives none.
+  # For a pool that gives none. Give each worker a memory limit: those of its sandboxes are sized from it.
   resources:
     requests: { cpu: "4", memory: 16Gi }
+    limits: { memory: 16Gi }
 
 postgresql:
   bundled: true

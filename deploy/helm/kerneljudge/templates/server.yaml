@@ -26,6 +26,10 @@ spec:
             - secretRef: { name: {{ quote . }} }
           {{- end }}
           {{- include "kerneljudge.container" (list . "server") | nindent 10 }}
+            {{- if not .Values.settings.HTTP_PROCESSES }}
+            {{- /* Replicas do the scaling, and each process would open its own connections to the database. */}}
+            - { name: KERNELJUDGE_HTTP_PROCESSES, value: "1" }
+            {{- end }}
             - { name: FORWARDED_ALLOW_IPS, value: {{ quote .Values.server.trustedProxies }} }
             {{- if and $ingress.enabled (not .Values.settings.PUBLIC_URL) }}
             - name: KERNELJUDGE_PUBLIC_URL
