@@ -101,7 +101,7 @@ class ForkServer:
         try:
             confined = self._start_with(layers, request)
         except SandboxError:
-            # Machines refuse namespaces in many ways, and at any step. Once a sandbox has started, the matter is settled.
+            # Machines refuse namespaces in many ways, at any step. Once a sandbox has started, the matter is settled.
             if self._layers or not layers.namespaces:
                 raise
             layers = replace(layers, namespaces=False)

@@ -137,7 +137,10 @@ def test_each_pool_gets_one_whole_device_and_its_placement():
     whole, sliced = (named(objects, "Deployment", name)["spec"] for name in ("h100-sxm", "h100-mig-1g-10gb"))
     pod = whole["template"]["spec"]
     assert pod["containers"][0]["resources"]["limits"] == {"nvidia.com/gpu": 1, "memory": "16Gi"}
-    assert sliced["template"]["spec"]["containers"][0]["resources"]["limits"] == {"nvidia.com/mig-1g.10gb": 1}
+    assert sliced["template"]["spec"]["containers"][0]["resources"]["limits"] == {
+        "nvidia.com/mig-1g.10gb": 1,
+        "memory": "16Gi",
+    }
     assert (pod["runtimeClassName"], pod["terminationGracePeriodSeconds"]) == ("nvidia", 900)
     assert pod["nodeSelector"] and pod["tolerations"]
     # An upgrade must not undo what the autoscaler chose.

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from kerneljudge.judge.sandbox import Access, Ending, ForkServer, Limits, SandboxError
-from tests.sandbox.scripts import eventually, is_alive, supervisor_of, output_of, start
+from tests.sandbox.scripts import eventually, is_alive, output_of, start, supervisor_of
 
 DAEMON = "os.system('setsid sleep 60 &'); print('started')"
 

@@ -67,10 +67,9 @@ workers:
   # How long the job in hand may go on once its pod is asked to stop.
   drainSeconds: 900
   scratchSize: 20Gi
-  # For a pool that gives none. Give each worker a memory limit: those of its sandboxes are sized from it.
+  # For a pool that gives none. A worker with no memory limit gets its request as one: sandboxes are sized from it.
   resources:
     requests: { cpu: "4", memory: 16Gi }
-    limits: { memory: 16Gi }
 
 postgresql:
   bundled: true

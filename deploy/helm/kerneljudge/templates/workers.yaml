@@ -7,6 +7,9 @@
 {{- $this := list $ (ternary "builder" (printf "runner-%s" (replace "." "-" $name)) $builds) }}
 {{- $scales := and $.Values.keda.enabled (gt (int $pool.maxReplicas) (int $pool.replicas)) }}
 {{- $resources := deepCopy ($pool.resources | default $.Values.workers.resources) }}
+{{- with dig "requests" "memory" "" $resources }}
+{{- $resources = merge $resources (dict "limits" (dict "memory" .)) }}
+{{- end }}
 {{- with $pool.gpu }}
 {{- $resources = mergeOverwrite $resources (dict "limits" (dict . 1)) }}
 {{- end }}
