@@ -16,8 +16,13 @@ class Text:
         return self.text
 
 
+def encodable(text: str) -> str:
+    """A lone surrogate, as from a file name that is not UTF-8, can be neither printed nor sent."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def say(template: str, /, **values: object) -> Text:
     """Fill the `$names` of a template. Pass a literal: the translation catalogue is extracted from these calls."""
-    strings = {name: str(value) for name, value in values.items()}
+    strings = {name: encodable(str(value)) for name, value in values.items()}
     parts = {name: value for name, value in values.items() if isinstance(value, Text)}
     return Text(Template(template).substitute(strings), template, strings, parts)

@@ -13,12 +13,13 @@ import msgspec
 from kerneljudge.judge.builder.compiling.cache import Cache
 from kerneljudge.judge.builder.compiling.compiler import Compiled, Compiler
 from kerneljudge.judge.builder.compiling.plain_files import plain_request
+from kerneljudge.judge.builder.compiling.steps import Steps
 from kerneljudge.judge.builder.compiling.target import target_of
 from kerneljudge.judge.builder.discovery.findings import FINDINGS_FILE, MAX_EXTENSIONS, TASK_FILE, DryRun, Findings
 from kerneljudge.judge.builder.messages import refusals
 from kerneljudge.judge.builder.messages.diagnostics import MAX_DIAGNOSTICS, SourceMap
 from kerneljudge.judge.builder.messages.paste_errors import paste_error_in
-from kerneljudge.judge.builder.product import Build, Extension, Headers
+from kerneljudge.judge.builder.product import REBUILD_FOR, Build, Extension, Headers
 from kerneljudge.judge.builder.runner import Runner
 from kerneljudge.judge.conventions import convention_of, main_file
 from kerneljudge.judge.device import Device
@@ -29,6 +30,7 @@ from kerneljudge.judge.result import Diagnostic, Result, Verdict
 from kerneljudge.judge.runtime.loading.manifest import (
     MANIFEST_FILE,
     SOURCE_FOLDER,
+    SUPPORT_FILE,
     BuildManifest,
     Refusal,
     library_file,
@@ -41,6 +43,7 @@ from kerneljudge.judge.text import Text, say
 _DRY_RUN = "kerneljudge.judge.builder.discovery.dry_run:find_builds"
 _USUAL_REFERENCE_NAMES = ("reference", "model", "original_model")
 _MAX_LOG = 64 * 1024
+_MAX_REBUILDS = 3
 # What `ptxas -v` says of every kernel, unless it spills.
 _ROUTINE_LINE = re.compile(
     r"^ptxas info +: (?!Function properties.*\n.* [1-9]\d* bytes spill).*\n"
@@ -75,11 +78,13 @@ class Pipeline:
         self._compiled: dict[str, Compiled] = {}
         self._diagnostics: list[Diagnostic] = []
         self._log = ""
+        self._support: dict[str, bytes] = {}
 
     def run(self, submission: Submission, late_requests: Sequence[str]) -> Build:
         start = time.monotonic()
         refusal: Refusal | Rejected | None = None
         try:
+            late_requests = self._without_rebuilds(late_requests)
             self._sources = submission.files()
             self._main = main_file(self._sources)
             if self._sources[self._main].startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -93,17 +98,25 @@ class Pipeline:
         except _Refused as refused:
             refusal = self._as_paste_error(refused.refusal)
         build = Build(
-            files={} if refusal else self._sources_and_manifest() | self._libraries(),
+            files={} if refusal else self._sources_and_manifest() | self._libraries() | self._support,
             extensions=tuple(compiled.extension for compiled in self._compiled.values()),
             notes=self._notes(survived=not refusal),
             diagnostics=tuple(self._diagnostics[:MAX_DIAGNOSTICS]),
             log=self._log[:_MAX_LOG],
             seconds=time.monotonic() - start,
+            abi=self._runner.toolchain.abi,
         )
         if not refusal:
             return build
         facts = {"notes": build.notes, "diagnostics": build.diagnostics, "log": build.log}
         return replace(build, failure=Result.of(refusal.verdict, refusal.text, build_seconds=build.seconds, **facts))
+
+    def _without_rebuilds(self, requests: Sequence[str]) -> list[str]:
+        """While workers are being upgraded, another try may suit the next runner. Soon the judge gives up."""
+        wanted, own = requests[-1] if requests else "", self._runner.toolchain.abi
+        if len(requests) >= _MAX_REBUILDS and wanted.startswith(REBUILD_FOR) and wanted != REBUILD_FOR + own:
+            raise _Refused(refusals.other_abi(builder=own, runner=wanted.removeprefix(REBUILD_FOR)))
+        return [request for request in requests if not request.startswith(REBUILD_FOR)]
 
     def _as_paste_error(self, refusal: Refusal | Rejected) -> Refusal | Rejected:
         """A Python file that got as far as a build is no paste error, whatever its strings hold."""
@@ -169,9 +182,11 @@ class Pipeline:
         if not new:
             return False
         self._progress(say("Compiling"))
-        with ThreadPoolExecutor(len(new)) as pool:
+        with ThreadPoolExecutor(len(new) + 1) as pool:
             try:
+                support = pool.submit(self._build_support, list(new.values()))
                 results = list(pool.map(self._compile, new.values()))
+                support.result()
             except BaseException:
                 self._runner.cancel()
                 raise
@@ -185,6 +200,16 @@ class Pipeline:
             text = say("The compiled libraries are larger than $limit MiB in all.", limit=limit // MIB)
             raise _Refused(Refusal(Verdict.COMPILE_ERROR, text))
         return any(compiled.library is None for compiled in results)
+
+    def _build_support(self, requests: Sequence[Request]) -> None:
+        request = next((request for request in requests if request.with_cuda), None)
+        if not (request and (step := target_of(self._device).support(self._runner.toolchain))):
+            return
+        outcome = Steps(self._runner, self._cache, request).run(step)
+        if not (outcome.succeeded and outcome.product):
+            self._log += outcome.log
+            raise _Refused(Refusal(Verdict.JUDGE_ERROR, say("The judge could not compile a library of its own.")))
+        self._support = {SUPPORT_FILE: outcome.product}
 
     def _compile(self, request: Request) -> Compiled:
         if refusal := refusals.cannot_compile(request, self._device, self._runner.toolchain):
@@ -201,8 +226,14 @@ class Pipeline:
         self._diagnostics += diagnostics
         if compiled.ending is None:
             return compiled
-        refusal = refusals.missing_python_headers(extension.log, self._runner.toolchain) or refusals.failed_compile(
-            extension.request, compiled.ending, diagnostics, self._runner.limits, extension.log
+        toolchain = self._runner.toolchain
+        refusal = (
+            target_of(self._device).own_failure(diagnostics)
+            or refusals.missing_python_headers(extension.log, toolchain)
+            or refusals.missing_cuda_headers(extension.request, extension.log, toolchain)
+            or refusals.failed_compile(
+                extension.request, compiled.ending, diagnostics, self._runner.limits, extension.log
+            )
         )
         return replace(compiled, extension=replace(extension, refusal=refusal))
 

@@ -13,6 +13,9 @@ from kerneljudge.judge.runtime.loading.manifest import Refusal
 from kerneljudge.judge.runtime.loading.request import Request
 from kerneljudge.judge.text import Text
 
+# Starts a late request that names no extension, but the torch and Python of a runner.
+REBUILD_FOR = "rebuild for "
+
 
 class Headers(StrEnum):
     """What stood behind `torch/extension.h`."""
@@ -58,6 +61,14 @@ class Build:
     # Of a sweep, which has no files or extensions beside these.
     variants: tuple[Variant, ...] = ()
     format: Literal[1] = 1
+    # The torch and Python that it was compiled for. None in a build of the first release, which did not say.
+    abi: str | None = None
+
+    def rebuild_request(self) -> str | None:
+        """Asked on the machine that runs the build: what to ask for, if its libraries would not load there."""
+        here = find_toolchain().abi
+        builds = (self, *(variant.build for variant in self.variants))
+        return REBUILD_FOR + here if any(build.extensions and build.abi != here for build in builds) else None
 
     @property
     def readable(self) -> tuple[Path, ...]:

@@ -54,11 +54,23 @@ class Toolchain:
         return found[1].decode() if found else "-std=c++20"
 
     @cached_property
+    def torch_version(self) -> str:
+        """With the kind of build, as in 2.11.0+cu130."""
+        source = (self.torch / "version.py").read_text() if self.torch else ""
+        found = re.search(r"^__version__ = ['\"](.+)['\"]", source, re.MULTILINE)
+        return found[1] if found else ""
+
+    @property
+    def abi(self) -> str:
+        """What a library needs of the machine that loads it. Torch's CPU and CUDA builds of one release agree."""
+        return f"torch {self.torch_version.partition('+')[0]}, {sysconfig.get_config_var('SOABI')}"
+
+    @cached_property
     def fingerprint(self) -> str:
         """Changes with the compilers, torch and Python."""
         files = [self.cxx, self.cuda and self.cuda / "bin/nvcc", self.torch and self.torch / "version.py"]
         facts = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file]
-        return hashlib.sha256(repr((facts, sysconfig.get_config_var("SOABI"))).encode()).hexdigest()
+        return hashlib.sha256(repr((facts, self.abi)).encode()).hexdigest()
 
     @cached_property
     def processor(self) -> str:

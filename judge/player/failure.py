@@ -10,7 +10,7 @@ from kerneljudge.judge.result import Diagnostic, Verdict
 from kerneljudge.judge.runtime.loading.loader import Rejected
 from kerneljudge.judge.runtime.protocol import Failed
 from kerneljudge.judge.runtime.tensors import NotATensorError
-from kerneljudge.judge.text import Text, say
+from kerneljudge.judge.text import Text, encodable, say
 
 LONGEST_MESSAGE = 1000
 # As the runtime and the driver word them. The last is a stray pointer that falls into the window of shared memory.
@@ -25,16 +25,19 @@ def explain(error: BaseException, own_folder: Path) -> Failed:
     """`own_folder` holds the files whose lines mean something to the reader."""
     frames = traceback.extract_tb(error.__traceback__)
     own = [index for index, frame in enumerate(frames) if Path(frame.filename).is_relative_to(own_folder)]
-    shown = frames[own[0] :] if own else [] if isinstance(error, Rejected) else frames[-3:]
-    print("".join(traceback.format_list(shown) + traceback.format_exception_only(error)), flush=True)
-    summary = (triton.compilation_reason(error) if triton.is_compilation_error(error) else _named(error))[
-        :LONGEST_MESSAGE
-    ]
+    if isinstance(error, Rejected):
+        # Its class and its last frames are the judge's own, and mean nothing to the reader.
+        shown, ending = [frames[index] for index in own], [str(error.text)]
+    else:
+        shown, ending = frames[own[0] :] if own else frames[-3:], traceback.format_exception_only(error)
+    print(encodable("".join(traceback.format_list(shown) + ending)), flush=True)
+    summary = triton.compilation_reason(error) if triton.is_compilation_error(error) else _named(error)
+    summary = encodable(summary)[:LONGEST_MESSAGE]
     verdict, text = _classify(error, summary)
     if not own or any(access in summary.lower() for access in BAD_ACCESSES):
         return Failed(verdict, (text,))
     frame = frames[own[-1]]
-    file = str(Path(frame.filename).relative_to(own_folder))
+    file = encodable(str(Path(frame.filename).relative_to(own_folder)))
     place = say("It was raised at line $line of $file.", line=frame.lineno, file=file)
     return Failed(verdict, (text, place), Diagnostic(severity="error", message=summary, file=file, line=frame.lineno))
 
@@ -64,4 +67,4 @@ def _classify(error: BaseException, summary: str) -> tuple[Verdict, Text]:
 
 
 def _named(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".strip()
+    return str(error.text) if isinstance(error, Rejected) else f"{type(error).__name__}: {error}".strip()

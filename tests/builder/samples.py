@@ -2,6 +2,7 @@
 
 import textwrap
 from dataclasses import replace
+from pathlib import Path
 
 from kerneljudge.judge.device import Device, DeviceKind
 from kerneljudge.judge.files import pack_zip
@@ -9,6 +10,8 @@ from kerneljudge.judge.problem import problem_from_upload
 from kerneljudge.judge.submission import Submission
 
 H100 = Device(kind=DeviceKind.CUDA, name="NVIDIA H100 80GB HBM3", memory_bytes=80 << 30, capability=(9, 0))
+# A submission that uses every name of the thin header.
+NAMES = Path(__file__).parent / "thin_names"
 
 REFERENCE = """\
 import torch

@@ -1,5 +1,6 @@
 """Files as people really write them, through the whole judge."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -205,6 +206,8 @@ def test_cuda_code_on_the_cpu_board_is_told_that_there_is_no_gpu(check, submissi
         (python("load_inline('a', '', extra_cflags=['\"'])\n", SAME), "compile_error", "No closing quotation"),
         (python("load_inline('a', '', no_implicit_headers=True)\n", SAME), "compile_error", "has no Python module"),
         (python("exit()\n", SAME), "runtime_error", "called exit() before"),
+        (python("raise ValueError('a\\udc80b')\n", SAME), "runtime_error", "ValueError: a\\udc80b"),
+        (python("load_inline('a', '// \\ud800')\n", SAME), "runtime_error", "surrogates not allowed"),
         (inline_cpp(DECLARATION), "compile_error", "run(at::Tensor, at::Tensor, double), which nothing defines"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -213,6 +216,7 @@ def test_broken_file_is_told_what_to_fix(check, submission, verdict, message):
     result = check(submission)
     assert result.verdict == verdict
     assert message in result.message
+    assert not re.search("Unloadable|BuildFailed|Rejected", f"{result.log} {result.diagnostics}")
 
 
 def test_the_problems_own_modelnew_is_not_taken_for_the_submissions(check):

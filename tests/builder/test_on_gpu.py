@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from kerneljudge.judge import Judge
-from kerneljudge.judge.conventions.model_new.starters import starter_zip, starters
+from kerneljudge.judge.conventions import starters
+from kerneljudge.judge.conventions.model_new.starters import starter_zip
 from kerneljudge.judge.submission import Submission
 from tests.builder.samples import CUDA, DECLARATION, DECLARED, PROBLEM, inline_cuda, python, zipped
 

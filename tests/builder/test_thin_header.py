@@ -3,14 +3,13 @@ import os
 import re
 import subprocess
 import sys
-from importlib.resources import files
 from pathlib import Path
 
 import pytest
 
 from kerneljudge.judge.builder import Headers
 from kerneljudge.judge.builder.toolchain import find_toolchain
-from kerneljudge.judge.builder.torch_headers.thin import STAND_INS, layouts_match, thin_may_stand_in
+from kerneljudge.judge.builder.torch_headers.thin import STAND_INS, layouts_match, own_headers, thin_may_stand_in
 from kerneljudge.judge.builder.torch_headers.thin_operators import OPERATORS
 from kerneljudge.judge.device import find_device
 from kerneljudge.judge.files import write_folder
@@ -19,11 +18,10 @@ from kerneljudge.judge.platforms.cpu import cpu_device
 from kerneljudge.judge.runtime.loading.manifest import library_file
 from kerneljudge.judge.submission import Submission
 from tests.builder.header_names import offered_names
-from tests.builder.samples import MODEL, PROBLEM, python
+from tests.builder.samples import MODEL, NAMES, PROBLEM, python
 
-NAMES = Path(__file__).parent / "thin_names"
 TORCH_INCLUDE = find_toolchain().torch_includes[0]
-HEADER = "".join(file.read_text() for file in (files("kerneljudge.judge.builder") / "thin").iterdir())
+HEADER = "".join(own_headers(TORCH_INCLUDE).values())
 # Only the header's own code and the operators' definitions can do anything with these.
 INTERNAL = {
     *(
@@ -37,6 +35,7 @@ INTERNAL = {
     ),
     *("SymIntArrayRef", "OptionalSymIntArrayRef", "ExchangeDevice", "MaybeSetDevice", "c10_cuda_check_implementation"),
     *("THPVariable_Wrap", "_object", "translate_exception_to_python", "aoti_torch_dtype_element_size"),
+    *("PyObject", "PyTypeObject", "_typeobject"),
 }
 
 REPORT_AS_BUILT = """

@@ -25,15 +25,20 @@ class Commands:
     request: Request
     device: Device
 
+    @property
+    def _with_toolkit(self) -> bool:
+        return self.request.with_cuda and target_of(self.device).uses_toolkit
+
     def compiler(self, source: str) -> list[str]:
         """All but the names of the input and the output."""
         tools, request = self.toolchain, self.request
         includes = [Path(STAND_IN_FOLDER), *tools.torch_includes, tools.python_include]
-        includes += tools.cuda_includes if request.with_cuda else []
+        includes += tools.cuda_includes if self._with_toolkit else []
         common = [f"-DTORCH_EXTENSION_NAME={request.name}", "-DTORCH_API_INCLUDE_EXTENSION_H", f"-I{INCLUDE_FOLDER}"]
         common += [part for folder in includes for part in ("-isystem", str(folder))]
         if not is_cuda(source):
-            return [str(tools.cxx), *common, "-fPIC", tools.standard, "-fmax-errors=20", *request.cflags]
+            host = target_of(self.device).host_compiler(tools, request)
+            return [*host, *common, "-fPIC", tools.standard, "-fmax-errors=20", *request.cflags]
         return target_of(self.device).compiler(tools, request, common)
 
     def compile(self, source: str) -> list[str]:
@@ -47,11 +52,11 @@ class Commands:
     def link(self, objects: Sequence[str], *, thin: bool) -> list[str]:
         tools = self.toolchain
         assert tools.torch
-        folders = [tools.torch / "lib", *(tools.cuda_libraries if self.request.with_cuda else ())]
+        folders = [tools.torch / "lib", *(tools.cuda_libraries if self._with_toolkit else ())]
         own = [found for flag in self.request.ldflags for found in _library(flag, folders)]
-        own += _library("-lcudart", folders) if self.request.with_cuda else []
+        own += _library("-lcudart", folders) if self._with_toolkit else []
         return [
-            str(tools.cxx),
+            *target_of(self.device).host_compiler(tools, self.request),
             "-shared",
             *objects,
             # The thin header's inline functions have the names of torch's, and must not be taken for them.

@@ -15,6 +15,7 @@ from kerneljudge.judge.builder.compiling.commands import (
     rare_collection,
 )
 from kerneljudge.judge.builder.compiling.steps import Step, Steps
+from kerneljudge.judge.builder.compiling.symbols import missing_from_torch
 from kerneljudge.judge.builder.messages.diagnostics import first_error
 from kerneljudge.judge.builder.product import Extension, Headers
 from kerneljudge.judge.builder.runner import Outcome, Runner, compilers_at_once
@@ -34,7 +35,7 @@ _COMPILER_HEAP_BYTES = 2048 * MIB
 
 # A missing file, a bad flag, or a fault that shows only once all of the C++ has been understood.
 _NOT_ABOUT_HEADERS = re.compile(
-    r"fatal error: .*: No such file|^ptxas.{0,200}\b(error|fatal) +:|Assembler messages:$|^nvcc fatal|"
+    r"fatal error: .*: No such file|^ptxas.{0,200}\b(error|fatal) +:|Assembler messages:$|^\w+ fatal|"
     r"^\S+: error: unrecognized command-line option",
     re.MULTILINE,
 )
@@ -75,15 +76,18 @@ class Compiler:
 
     def compile(self, only: Headers | None = None) -> Compiled:
         for stand_ins in [_FORCED[only]] if only else self._candidates():
-            if stand_ins is not _StandIns.THIN:
-                self._progress(say("Compiling with torch's real headers, which can take a minute"))
-            outcomes = self._attempt(stand_ins)
-            failures = {source: outcome for source, outcome in outcomes.items() if not outcome.succeeded}
-            standing = {
-                source: failed for source, failed in failures.items() if self._stands(stand_ins, source, failed)
-            }
-            if standing or not failures:
+            compiled, final = self._compile_with(stand_ins)
+            if final:
                 break
+        return compiled
+
+    def _compile_with(self, stand_ins: _StandIns) -> tuple[Compiled, bool]:
+        """With whether torch's own build would end in the same way."""
+        if stand_ins is not _StandIns.THIN:
+            self._progress(say("Compiling with torch's real headers, which can take a minute"))
+        outcomes = self._attempt(stand_ins)
+        failures = {source: outcome for source, outcome in outcomes.items() if not outcome.succeeded}
+        standing = {source: failed for source, failed in failures.items() if self._stands(stand_ins, source, failed)}
         # Only errors that torch's own build would give are shown.
         shown = list((standing or failures or outcomes).values())
         log = "".join(outcome.log for outcome in shown)
@@ -95,8 +99,13 @@ class Compiler:
             kernels=tuple(dict.fromkeys(re.findall(r"Compiling entry function '(\w+)'", log))),
         )
         if failures:
-            return Compiled(extension, ending=shown[0].ending)
-        return self._with_symbols(extension, outcomes[LIBRARY_FILE].product or b"")
+            return Compiled(extension, ending=shown[0].ending), bool(standing)
+        compiled = self._with_symbols(extension, outcomes[LIBRARY_FILE].product or b"")
+        # The real headers may define inline, or under another name, what the thin one takes from libtorch.
+        would_not_load = stand_ins is _StandIns.THIN and missing_from_torch(
+            self._steps, self._torch_include.parent, compiled.extension.imports
+        )
+        return compiled, not would_not_load
 
     def _candidates(self) -> Iterator[_StandIns]:
         text = self._request.text

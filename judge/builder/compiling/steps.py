@@ -1,5 +1,6 @@
 """Runs a request's compiler steps through the cache, side by side."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from kerneljudge.judge.runtime.loading.request import Request
 
 # After one source has failed, the others get this long to add their own errors.
 _GRACE_SECONDS = 1.0
+_OF_THIS_MACHINE = re.compile("No such file|No space left|Disk quota exceeded")
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,6 @@ class Steps:
         outcome = runner.command(step.argv, step.files, step.product)
         # A failure that is not about a line of the source may be this machine's, and pass.
         error = None if outcome.ending.exceeded else first_error(outcome.log, self._request)
-        if outcome.succeeded or (error and error.file and "No such file" not in error.text):
+        if outcome.succeeded or (error and error.file and not _OF_THIS_MACHINE.search(outcome.log)):
             self._cache.put(key, outcome)
         return outcome

@@ -93,7 +93,7 @@ class _Explorer:
         with torch.device("meta"), torch.no_grad():
             model = build_model(model_class, model_arguments(reference), 0, "meta", on_device=True)
             if forward:
-                call_model(model, InputSource(reference, "meta").draw().join())
+                call_model(model, InputSource(reference, "meta").values())
 
     def _answer(self, request: Request, name: str) -> object:
         if refusal := self.manifest.outcomes.get(request.digest):

@@ -36,6 +36,28 @@ def missing_python_headers(log: str, toolchain: Toolchain) -> Refusal | None:
     return Refusal(Verdict.JUDGE_ERROR, text)
 
 
+def missing_cuda_headers(request: Request, log: str, toolchain: Toolchain) -> Refusal | None:
+    """Torch's CPU build has the headers of its CUDA part, less one that they all include."""
+    header = "c10/cuda/impl/cuda_cmake_macros.h"
+    if not request.with_cuda or f"{header}: No such file" not in log or (toolchain.torch_includes[0] / header).exists():
+        return None
+    text = say(
+        "This file needs torch's CUDA headers, and this judge's builder has torch $version, which lacks them. "
+        "Install the same torch on the builder as on the runners.",
+        version=toolchain.torch_version,
+    )
+    return Refusal(Verdict.JUDGE_ERROR, text)
+
+
+def other_abi(*, builder: str, runner: str) -> Refusal:
+    text = say(
+        "This judge builds with $builder, and runs with $runner. Install the same on its builders and its runners.",
+        builder=builder,
+        runner=runner[:200],
+    )
+    return Refusal(Verdict.JUDGE_ERROR, text)
+
+
 def failed_compile(
     request: Request, ending: Ending, diagnostics: Sequence[Diagnostic], limits: BuildLimits, log: str = ""
 ) -> Refusal:

@@ -5,6 +5,7 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
+from kerneljudge.judge.builder.torch_headers.declarations import header_text, with_torchs_declarations
 from kerneljudge.judge.builder.torch_headers.thin_operators import declare_operators
 
 _TENSOR = "#include <kerneljudge/tensor.h>\n"
@@ -83,18 +84,28 @@ _NEEDS_REAL = re.compile(
 )
 
 # The memory layouts that the thin header repeats, as the installed torch must spell them.
-_LAYOUTS = {
-    "ATen/core/TensorBase.h": "c10::intrusive_ptr<TensorImpl, UndefinedTensorImpl> impl_;",
-    "ATen/core/IListRef.h": "#define TORCH_ILISTREF_FORALL_TAGS(_, ...) \\ _(Unboxed,",
-    "c10/core/Device.h": "DeviceType type_; DeviceIndex index_ = -1;",
-    "c10/core/Scalar.h": "enum class Tag { HAS_d, HAS_i, HAS_u, HAS_z, HAS_b,",
-    "c10/core/Stream.h": "Device device_; StreamId id_; public:",
-    "c10/core/SymInt.h": "int64_t data_; };",
-    "c10/util/OptionalArrayRef.h": "std::optional<ArrayRef<T>> wrapped_opt_array_ref; };",
-    "torch/headeronly/core/MemoryFormat.h": "int8_t { Contiguous, Preserve, ChannelsLast, ChannelsLast3d,",
-    "torch/headeronly/core/ScalarType.h": "enum class ScalarType : int8_t {",
-    "torch/headeronly/util/HeaderOnlyArrayRef.h": "const T* Data; /// The number of elements. size_type Length;",
-}
+_LAYOUTS = (
+    ("ATen/core/Generator.h", "private: c10::intrusive_ptr<c10::GeneratorImpl> impl_; };"),
+    ("ATen/core/IListRef.h", "#define TORCH_ILISTREF_FORALL_TAGS(_, ...) \\ _(Unboxed,"),
+    ("ATen/core/IListRef.h", "Payload() : boxed(nullptr) {} }; Payload payload_; IListRefTag tag_; };"),
+    ("ATen/core/TensorBase.h", "c10::intrusive_ptr<TensorImpl, UndefinedTensorImpl> impl_;"),
+    ("c10/core/Device.h", "using DeviceIndex = int8_t;"),
+    ("c10/core/Device.h", "DeviceType type_; DeviceIndex index_ = -1;"),
+    ("c10/core/Scalar.h", "enum class Tag { HAS_d, HAS_i, HAS_u, HAS_z, HAS_b,"),
+    ("c10/core/Scalar.h", "Tag tag; union v_t { double d{}; int64_t i;"),
+    ("c10/core/Stream.h", "using StreamId = int64_t;"),
+    ("c10/core/Stream.h", "Device device_; StreamId id_; public:"),
+    ("c10/core/SymInt.h", "-1LL & static_cast<int64_t>(~(1ULL << 62)); int64_t data_; };"),
+    ("c10/cuda/CUDAStream.h", "private: Stream stream_; };"),
+    ("c10/util/OptionalArrayRef.h", "std::optional<ArrayRef<T>> wrapped_opt_array_ref; };"),
+    ("torch/csrc/inductor/aoti_torch/c/macros.h", "using AOTITorchError = int32_t;"),
+    ("torch/csrc/utils/pybind.h", 'PYBIND11_TYPE_CASTER(at::Tensor, _("torch.Tensor")); bool load(handle src, bool'),
+    ("torch/headeronly/core/DeviceType.h", "enum class DeviceType : int8_t { CPU = 0, CUDA = 1,"),
+    ("torch/headeronly/core/Layout.h", "enum class Layout : int8_t { Strided,"),
+    ("torch/headeronly/core/MemoryFormat.h", "int8_t { Contiguous, Preserve, ChannelsLast, ChannelsLast3d,"),
+    ("torch/headeronly/core/ScalarType.h", "enum class ScalarType : int8_t {"),
+    ("torch/headeronly/util/HeaderOnlyArrayRef.h", "const T* Data; /// The number of elements. size_type Length;"),
+)
 
 # How gcc, and so torch, spells the types whose names differ from the header's.
 _SPELLINGS = {
@@ -138,7 +149,7 @@ def thin_tree(torch_include: Path, text: str) -> dict[str, bytes]:
         "kerneljudge/methods.h": declarations.methods,
         "kerneljudge/operators.h": declarations.operators,
     }
-    return _written_headers() | {name: content.encode() for name, content in (STAND_INS | generated).items()}
+    return {name: content.encode() for name, content in (own_headers(torch_include) | STAND_INS | generated).items()}
 
 
 def _called_names(text: str) -> set[str]:
@@ -151,16 +162,14 @@ def _called_names(text: str) -> set[str]:
 
 @cache
 def layouts_match(torch_include: Path) -> bool:
-    return all(
-        (torch_include / name).is_file() and spelling in " ".join((torch_include / name).read_text().split())
-        for name, spelling in _LAYOUTS.items()
-    )
+    return all(spelling in " ".join(header_text(torch_include / name).split()) for name, spelling in _LAYOUTS)
 
 
 @cache
-def _written_headers() -> dict[str, bytes]:
-    folder = files(__package__) / "include"
-    return {f"kerneljudge/{file.name}": file.read_bytes() for file in folder.iterdir() if file.name.endswith(".h")}
+def own_headers(torch_include: Path) -> dict[str, str]:
+    """The files of include/, as they are for this torch."""
+    written = (file for file in (files(__package__) / "include").iterdir() if file.name.endswith(".h"))
+    return {f"kerneljudge/{file.name}": with_torchs_declarations(torch_include, file.read_text()) for file in written}
 
 
 @cache

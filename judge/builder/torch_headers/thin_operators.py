@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from kerneljudge.judge.builder.torch_headers.declarations import header_text
+
 # Each takes only types that the thin header has, and has no further overload written by hand in torch's headers.
 _OPERATORS = """
 arange empty empty_like empty_strided eye full full_like linspace new_empty new_full new_ones new_zeros ones ones_like
@@ -62,8 +64,11 @@ class Declarations:
 
 
 def declare_operators(torch_include: Path, mentioned: Collection[str]) -> Declarations:
+    """What this torch lacks is left out, so that a source which needs it gets the real headers."""
     body, ops = torch_include / "ATen/core/TensorBody.h", torch_include / "ATen/ops"
-    entry_points = {name: _entry_points(ops, stem)[name] for stem, names in _OWN_CALLS.items() for name in names}
+    entry_points = {
+        name: _entry_points(ops, stem).get(name, "") for stem, names in _OWN_CALLS.items() for name in names
+    }
     declarations, definitions = [], []
     for name in sorted(OPERATORS.intersection(mentioned)):
         stem = name.removesuffix("_out").removesuffix("_")
@@ -71,19 +76,19 @@ def declare_operators(torch_include: Path, mentioned: Collection[str]) -> Declar
         declarations += _by_name(body, _METHOD_DECLARATION)[name]
         definitions += found
         for called in re.findall(r"_ops::(\w+)::call", "\n".join(found)):
-            entry_points[called] = _entry_points(ops, stem)[called]
+            entry_points[called] = _entry_points(ops, stem).get(called, "")
     structs = [f"struct {name} {{{call} }};" for name, call in entry_points.items()]
     return Declarations("\n".join(["namespace _ops {", *structs, "}"]), "\n".join(declarations), "\n".join(definitions))
 
 
 @cache
 def _entry_points(ops: Path, stem: str) -> dict[str, str]:
-    return dict(_ENTRY_POINT.findall((ops / f"{stem}_ops.h").read_text()))
+    return dict(_ENTRY_POINT.findall(header_text(ops / f"{stem}_ops.h")))
 
 
 @cache
 def _by_name(header: Path, pattern: re.Pattern[str]) -> defaultdict[str, list[str]]:
     found = defaultdict(list)
-    for match in pattern.finditer(header.read_text()):
+    for match in pattern.finditer(header_text(header)):
         found[match[1]].append(match[0])
     return found

@@ -8,6 +8,13 @@ from kerneljudge.judge.runtime.loading.manifest import Refusal
 from kerneljudge.judge.submission import Rejected
 from kerneljudge.judge.text import say
 
+# As mangled: a function, variable or type of one of torch's namespaces, or a function of its C and Python interfaces.
+_TORCH_SYMBOL = re.compile(r"_Z(T[ISV])?N[KOR]*(2at|3c10|5torch|6caffe2|8pybind11)|aoti_torch_|_Z\d+THP")
+
+
+def is_torch_symbol(symbol: str) -> bool:
+    return bool(_TORCH_SYMBOL.match(symbol))
+
 
 class BuildFailed(Rejected, RuntimeError):
     """A RuntimeError, as torch raises, so that a file which catches a failed build works as it does at home."""
@@ -16,13 +23,22 @@ class BuildFailed(Rejected, RuntimeError):
 class UnloadableExtension(BuildFailed, ImportError):
     def __init__(self, name: str, reason: str) -> None:
         text = say("The extension $name was compiled, but does not load: $reason", name=name, reason=reason)
+        symbol = re.search(r"undefined symbol: (\w+)", reason)
         if "PyInit_" in reason:
             text = say(
                 "The extension $name has no Python module. List its functions in load_inline(functions=[...]), "
                 "or write PYBIND11_MODULE(TORCH_EXTENSION_NAME, m).",
                 name=name,
             )
-        elif symbol := re.search(r"undefined symbol: (\w+)", reason):
+        elif symbol and is_torch_symbol(symbol[1]):
+            # Only after a build with the real headers: the builder keeps no thin one that lacks a symbol.
+            text = say(
+                "The extension $name uses $symbol, which torch declares but does not offer to extensions. If it is "
+                "data_ptr<T>, use one of torch's own types for T, such as at::Half or int64_t, and cast the pointer.",
+                name=name,
+                symbol=_demangle(symbol[1]),
+            )
+        elif symbol:
             text = say(
                 "The extension $name uses $symbol, which nothing defines. Check that its declaration and its "
                 "definition have exactly the same parameter types.",

@@ -9,6 +9,7 @@ from kerneljudge.judge.text import Text
 
 SOURCE_FOLDER = "submission"
 MANIFEST_FILE = "built/manifest.json"
+SUPPORT_FILE = "built/support.so"
 
 
 def library_file(digest: str) -> str:

@@ -19,8 +19,7 @@ struct Device {
   using Type = DeviceType;
   Device(DeviceType type, DeviceIndex index = -1) : type_(type), index_(index) {}
 #ifdef KERNELJUDGE_STRING
-  Device(const std::string& name);
-  std::string str() const;
+#pragma from_torch c10/core/Device.h Device str
 #endif
   bool operator==(const Device& other) const { return type_ == other.type_ && index_ == other.index_; }
   bool operator!=(const Device& other) const { return !(*this == other); }
@@ -78,7 +77,7 @@ class SymInt {
   static bool check_range(int64_t value) { return value >= -(int64_t(1) << 62); }
 
  private:
-  void promote_to_negative();
+#pragma from_torch c10/core/SymInt.h promote_to_negative
   int64_t value_;
 };
 
@@ -93,7 +92,7 @@ inline SymIntArrayRef fromIntArrayRefSlow(IntArrayRef values) {
   return SymIntArrayRef(reinterpret_cast<const SymInt*>(values.data()), values.size());
 }
 
-ScalarType get_default_dtype_as_scalartype();
+#pragma from_torch c10/core/DefaultDtype.h get_default_dtype_as_scalartype
 
 // It never crosses into libtorch: operators take its fields one by one.
 class TensorOptions {

@@ -4,7 +4,7 @@
 #include <kerneljudge/casters.h>
 
 namespace torch {
-void translate_exception_to_python(const std::exception_ptr& error);
+#pragma from_torch torch/csrc/Exceptions.h translate_exception_to_python
 }
 
 namespace kerneljudge {

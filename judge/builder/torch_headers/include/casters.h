@@ -3,12 +3,13 @@
 
 #include <kerneljudge/tensor.h>
 
-struct _object;
-_object* THPVariable_Wrap(const at::TensorBase& tensor);
+using PyObject = struct _object;
+using PyTypeObject = struct _typeobject;
+#pragma from_torch torch/csrc/autograd/python_variable.h THPVariable_Wrap
 
 namespace kerneljudge {
 
-using Object = ::_object;
+using Object = ::PyObject;
 
 // From CPython's stable ABI, so that a build needs no Python.h.
 extern "C" {
@@ -43,6 +44,7 @@ const char* PyUnicode_AsUTF8AndSize(Object*, long*);
 Object* PyUnicode_FromStringAndSize(const char*, long);
 }
 
+// A method of pybind11's caster, whose one field is the tensor. thin.py checks its declaration with the layouts.
 bool load_tensor(at::Tensor* target, Object* source, bool convert) asm(
     "_ZN8pybind116detail11type_casterIN2at6TensorEvE4loadENS_6handleEb");
 

@@ -1,6 +1,8 @@
 // The thin stand-in for torch's headers. It declares types with torch's own names and memory layouts, so that its
-// calls link to the very functions of libtorch that the real headers call. thin_headers.py checks those layouts
+// calls link to the very functions of libtorch that the real headers call. thin.py checks those layouts
 // against the installed torch. A name whose behaviour cannot be matched is left out: the real headers then take over.
+// No function of libtorch is declared by hand: declarations.py puts the installed torch's own line for each
+// `#pragma from_torch`.
 //
 // nvcc parses every header three times, and <string> or <vector> alone costs it half a second. So on_demand.h, which
 // is written for each source, includes them and defines KERNELJUDGE_STRING and the like only where they are used.
@@ -48,13 +50,12 @@ class Error : public std::exception {
  public:
   Error() = delete;
   Error(const Error&) = delete;
-  const char* what() const noexcept override;
+#pragma from_torch c10/util/Exception.h what
 };
 
 namespace detail {
-[[noreturn]] void torchCheckFail(const char* function, const char* file, uint32_t line, const char* message);
-template <typename T>
-T maybe_wrap_dim_slow(T dim, T dims, bool wrap_scalar);
+#pragma from_torch c10/util/Exception.h torchCheckFail
+#pragma from_torch c10/core/WrapDimMinimal.h maybe_wrap_dim_slow
 }  // namespace detail
 
 }  // namespace c10
@@ -264,7 +265,9 @@ inline const char* toString(ScalarType type) {
 
 inline const char* kerneljudge_describe(ScalarType type) { return toString(type); }
 
-extern "C" size_t aoti_torch_dtype_element_size(int32_t type);
+extern "C" {
+#pragma from_torch torch/csrc/inductor/aoti_torch/c/shim.h aoti_torch_dtype_element_size
+}
 inline size_t elementSize(ScalarType type) { return aoti_torch_dtype_element_size(int32_t(type)); }
 
 inline bool isFloatingType(ScalarType type) {

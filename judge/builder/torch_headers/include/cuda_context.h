@@ -10,14 +10,12 @@
 
 namespace at::cuda {
 
-cudaDeviceProp* getCurrentDeviceProperties();
-cudaDeviceProp* getDeviceProperties(DeviceIndex device);
+#pragma from_torch ATen/cuda/CUDAContextLight.h getCurrentDeviceProperties getDeviceProperties
 
 #ifdef KERNELJUDGE_CUBLAS
-cublasHandle_t getCurrentCUDABlasHandle();
-cublasLtHandle_t getCurrentCUDABlasLtHandle();
+#pragma from_torch ATen/cuda/CUDAContextLight.h getCurrentCUDABlasHandle getCurrentCUDABlasLtHandle
 #endif
 
 }  // namespace at::cuda
 
-#define AT_CUDA_CHECK(expression) C10_CUDA_CHECK(expression)
+#pragma from_torch ATen/cuda/Exceptions.h AT_CUDA_CHECK

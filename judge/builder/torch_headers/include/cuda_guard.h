@@ -5,8 +5,7 @@
 
 namespace c10::cuda {
 
-DeviceIndex ExchangeDevice(DeviceIndex device);
-cudaError_t MaybeSetDevice(DeviceIndex device);
+#pragma from_torch c10/cuda/CUDAFunctions.h ExchangeDevice MaybeSetDevice
 
 class CUDAGuard {
  public:

@@ -5,13 +5,12 @@
 
 namespace c10::cuda {
 
-DeviceIndex current_device();
-void device_synchronize();
+#pragma from_torch c10/cuda/CUDAFunctions.h current_device device_synchronize
 
 class CUDAStream {
  public:
   CUDAStream() = delete;
-  cudaStream_t stream() const;
+#pragma from_torch c10/cuda/CUDAStream.h stream
   operator cudaStream_t() const { return stream(); }
   DeviceIndex device_index() const { return device_.index(); }
 
@@ -20,7 +19,6 @@ class CUDAStream {
   int64_t id_;
 };
 
-CUDAStream getCurrentCUDAStream(DeviceIndex device = -1);
-CUDAStream getDefaultCUDAStream(DeviceIndex device = -1);
+#pragma from_torch c10/cuda/CUDAStream.h getCurrentCUDAStream getDefaultCUDAStream
 
 }  // namespace c10::cuda

@@ -1,5 +1,5 @@
 // at::Tensor: one counted pointer. Its shape is read through torch's stable C interface, and its operators are
-// declared by the installed torch's own lines, which thin_headers.py copies for the names that a source mentions.
+// declared by the installed torch's own lines, which thin_operators.py copies for the names that a source mentions.
 #pragma once
 
 #include <kerneljudge/arguments.h>
@@ -10,32 +10,27 @@
 
 namespace c10 {
 struct TensorImpl {
-  bool requires_grad() const;
+#pragma from_torch c10/core/TensorImpl.h requires_grad
 };
 struct UndefinedTensorImpl : TensorImpl {
-  static UndefinedTensorImpl _singleton;
+#pragma from_torch c10/core/UndefinedTensorImpl.h _singleton
 };
 }  // namespace c10
 
 namespace kerneljudge {
 
 // The C interface's handle is the address of an at::Tensor.
-using Handle = c10::TensorImpl* const*;
+using AtenTensorHandle = c10::TensorImpl**;
+using AOTITorchError = int32_t;
 
 extern "C" {
-int32_t aoti_torch_new_tensor_handle(Handle, c10::TensorImpl***);
-int32_t aoti_torch_delete_tensor_object(c10::TensorImpl**);
-int32_t aoti_torch_get_data_ptr(Handle, void**);
-int32_t aoti_torch_get_device_index(Handle, int32_t*);
-int32_t aoti_torch_get_device_type(Handle, int32_t*);
-int32_t aoti_torch_get_dim(Handle, int64_t*);
-int32_t aoti_torch_get_dtype(Handle, int32_t*);
-int32_t aoti_torch_get_layout(Handle, int32_t*);
-int32_t aoti_torch_get_numel(Handle, int64_t*);
-int32_t aoti_torch_get_sizes(Handle, int64_t**);
-int32_t aoti_torch_get_storage_offset(Handle, int64_t*);
-int32_t aoti_torch_get_strides(Handle, int64_t**);
-int32_t aoti_torch_is_contiguous(Handle, bool*);
+#pragma from_torch torch/csrc/inductor/aoti_torch/c/shim.h aoti_torch_new_tensor_handle aoti_torch_delete_tensor_object
+#pragma from_torch torch/csrc/inductor/aoti_torch/c/shim.h aoti_torch_get_device_index aoti_torch_get_device_type
+#pragma from_torch torch/csrc/inductor/aoti_torch/c/shim.h aoti_torch_get_data_ptr aoti_torch_get_dtype
+#pragma from_torch torch/csrc/inductor/aoti_torch/c/shim.h aoti_torch_get_dim aoti_torch_get_numel
+#pragma from_torch torch/csrc/inductor/aoti_torch/c/shim.h aoti_torch_get_sizes aoti_torch_get_strides
+#pragma from_torch torch/csrc/inductor/aoti_torch/c/shim.h aoti_torch_get_layout aoti_torch_get_storage_offset
+#pragma from_torch torch/csrc/inductor/aoti_torch/c/shim.h aoti_torch_is_contiguous
 }
 
 }  // namespace kerneljudge
@@ -53,7 +48,7 @@ class TensorBase {
   TensorBase() = default;
   TensorBase(const TensorBase& other) {
     c10::TensorImpl** copy;
-    ::kerneljudge::aoti_torch_new_tensor_handle(&other.impl_, &copy);
+    ::kerneljudge::aoti_torch_new_tensor_handle(other.handle(), &copy);
     std::swap(impl_, *copy);
     ::kerneljudge::aoti_torch_delete_tensor_object(copy);
   }
@@ -103,10 +98,7 @@ class TensorBase {
   void* data_ptr() const { return ask(::kerneljudge::aoti_torch_get_data_ptr); }
   void* mutable_data_ptr() const { return data_ptr(); }
   const void* const_data_ptr() const { return data_ptr(); }
-  template <typename T>
-  T* data_ptr() const;
-  template <typename T>
-  T* mutable_data_ptr() const;
+#pragma from_torch ATen/core/TensorBase.h data_ptr mutable_data_ptr
   template <typename T>
   const T* const_data_ptr() const {
     return mutable_data_ptr<std::remove_const_t<T>>();
@@ -139,10 +131,11 @@ class TensorBase {
   c10::TensorImpl* impl_ = &c10::UndefinedTensorImpl::_singleton;
 
  private:
+  ::kerneljudge::AtenTensorHandle handle() const { return const_cast<c10::TensorImpl**>(&impl_); }
   template <typename T>
-  T ask(int32_t (*getter)(::kerneljudge::Handle, T*)) const {
+  T ask(int32_t (*getter)(::kerneljudge::AtenTensorHandle, T*)) const {
     T value;
-    TORCH_CHECK(!getter(&impl_, &value), "Cannot access a tensor that doesn't have storage");
+    TORCH_CHECK(!getter(handle(), &value), "Cannot access a tensor that doesn't have storage");
     return value;
   }
   static int64_t pick(IntArrayRef values, int64_t index) {
@@ -218,8 +211,7 @@ class Tensor : public TensorBase {
   T* data() const {
     return data_ptr<T>();
   }
-  template <typename T>
-  T item() const;
+#pragma from_torch ATen/core/TensorBody.h item
 
   template <typename T, typename = std::enable_if_t<std::is_integral_v<T>>>
   Tensor operator[](T index) const {
