@@ -12,6 +12,7 @@ from kerneljudge.contest.tables.queue import Stage, WorkerState
 from kerneljudge.judge.result import (
     CaseResult,
     Diagnostic,
+    Flag,
     KernelProfile,
     Metric,
     Mismatch,
@@ -79,6 +80,7 @@ def tuned():
     )
     return replace(
         timed(18.2),
+        flags=tuple(Flag),
         profile=Profile(case="main", calls=10, kernels=kernels, notes=(SENTENCE,)),
         sweep=Sweep(parameters=("HELD",), rows=rows, chosen={"HELD": "8"}),
     )
