@@ -5,6 +5,7 @@ from fastapi import APIRouter, Response
 from kerneljudge.contest import boards
 from kerneljudge.contest.paging import Paging
 from kerneljudge.contest.problems import browsing, versions
+from kerneljudge.contest.submissions import quotas
 from kerneljudge.contest.submissions.batches import Upload
 from kerneljudge.judge.problem import Problem
 from kerneljudge.judge.text import say
@@ -71,6 +72,7 @@ def add_problem(
 
 
 def show_preview(visit: Visit, slug: str, upload: Upload) -> Response:
+    quotas.admit_preview(visit.site, visit.viewer)
     problem = browsing.preview(visit.viewer, slug or "preview", upload.filename, upload.content)
     return visit.page("problems/preview.html", problem=problem)
 
