@@ -88,8 +88,13 @@ def open_tab(browser):
 
 
 @pytest.fixture(scope="module")
-def scene(tmp_path_factory):
-    with closing(Site(Settings(data=tmp_path_factory.mktemp("scene")))) as site:
+def scene_database():
+    """Its address. None is SQLite."""
+
+
+@pytest.fixture(scope="module")
+def scene(tmp_path_factory, scene_database):
+    with closing(Site(Settings(data=tmp_path_factory.mktemp("scene"), database_url=scene_database))) as site:
         migrate(site.engine)
         with World(site) as world:
             yield Scene(world)

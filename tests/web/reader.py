@@ -1,9 +1,14 @@
 """A browser without the browser."""
 
+import html
 import re
 from html.parser import HTMLParser
 
 from fastapi.testclient import TestClient
+
+
+def text_of(response):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
 
 
 class Form(HTMLParser):

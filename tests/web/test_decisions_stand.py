@@ -4,15 +4,18 @@ import html
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from sqlalchemy import select
 
 from kerneljudge.contest.accounts import receipts
 from kerneljudge.contest.paging import Paging
 from kerneljudge.contest.queue import JobKind
+from kerneljudge.contest.submissions import quotas
 from kerneljudge.contest.tables.accounts import FormReceipt
 from kerneljudge.judge.files import pack_zip, unpack_zip
+from tests.contest.test_finished_contests import change_sides_after_the_end
 from tests.contest.world import REFERENCE, accepted, in_minutes
-from tests.web.reader import Form
+from tests.web.reader import Form, text_of
 from tests.web.test_forms import secret_in
 
 NEW_PROBLEM = "/manage/new-problem"
@@ -25,10 +28,7 @@ name = "odd-size"
 hidden = true
 sizes = { size = 4099 }
 """
-
-
-def text_of(response):
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
+on_one_database = pytest.mark.parametrize("world", ["sqlite"], indirect=True)
 
 
 def files_of(world, slug, number):
@@ -129,6 +129,7 @@ def test_an_old_answer_role_or_announcement_keeps_its_text_and_overwrites_nothin
     assert admin.fill_in(pages[2], "/manage/users/ada/role").status_code == 409
 
 
+@on_one_database
 def test_another_site_gets_no_words_into_a_form(world, reader_of):
     world.organizer.create_contest()
     form = {"origin": "/contests/cup", "text": "Planted"}
@@ -137,6 +138,7 @@ def test_another_site_gets_no_words_into_a_form(world, reader_of):
         assert (refused.status_code, "Planted" in refused.text) == (403, shown)
 
 
+@on_one_database
 def test_an_uploaded_py_replaces_only_the_reference(world, reader_of):
     organizer = reader_of(world.organizer)
     texts = {"title": "Soft", "statement_zh": "求和。", "manifest": HIDDEN_CASE}
@@ -158,6 +160,7 @@ def test_an_uploaded_py_replaces_only_the_reference(world, reader_of):
     assert (problem["cases"][0]["hidden"], world.anonymous.ranks("soft")) == (1, [(1, "ada")])
 
 
+@on_one_database
 def test_texts_go_with_an_upload_or_are_refused_with_the_reason(world, reader_of):
     organizer = reader_of(world.organizer)
     page = organizer.get(NEW_PROBLEM)
@@ -183,6 +186,7 @@ def test_texts_go_with_an_upload_or_are_refused_with_the_reason(world, reader_of
     assert "There is a problem py already" in text_of(send("py", "other.py", REFERENCE))
 
 
+@on_one_database
 def test_without_scripts_a_refused_form_asks_for_its_files_again(world, reader_of):
     ada, action = reader_of(world.user("ada")), "/contributions/new"
     problem, solution = {"file": ("mine.py", REFERENCE)}, {"solution": ("fast.py", "pass")}
@@ -192,6 +196,7 @@ def test_without_scripts_a_refused_form_asks_for_its_files_again(world, reader_o
     assert ada.fill_in(refused, action, problem | solution).url.path.removeprefix("/contributions/").isdigit()
 
 
+@on_one_database
 def test_an_edit_neither_publishes_nor_empties_a_leaderboard_unasked(world, reader_of):
     organizer = reader_of(world.organizer)
     world.solve(world.user("ada"), 10)
@@ -206,6 +211,7 @@ def test_an_edit_neither_publishes_nor_empties_a_leaderboard_unasked(world, read
     assert [world.organizer.get("/problems/tanh")[key] for key in ("version", "public")] == [3, False]
 
 
+@on_one_database
 def test_publishing_that_a_contest_overrides_says_so(world, reader_of):
     organizer, page = reader_of(world.organizer), "/manage/problems/tanh"
     shown = organizer.get(page)
@@ -216,6 +222,7 @@ def test_publishing_that_a_contest_overrides_says_so(world, reader_of):
         world.organizer.change_contest(starts_at=in_minutes(-5))
 
 
+@on_one_database
 def test_a_frozen_contests_organizer_is_told_that_it_is_not_final(world, reader_of):
     ada, organizer = world.user("ada"), reader_of(world.organizer)
     world.organizer.create_contest(freezes_at=in_minutes(-30))
@@ -237,6 +244,7 @@ def test_a_result_says_what_it_counts_as_on_the_leaderboard(world, reader_of):
     assert re.search("1.13×.*counts as 0.89×.*88.9 µs.*113 µs", text_of(reader_of().get(f"/submissions/{solved}")))
 
 
+@on_one_database
 def test_a_reviewer_sees_the_manifest_and_the_hidden_cases_and_confirms_a_rejection(world, reader_of):
     files = {"problem": ("mine.zip", pack_zip({"reference.py": REFERENCE, "problem.toml": HIDDEN_CASE.encode()}))}
     proposal = world.user("ada").call(
@@ -255,3 +263,68 @@ def test_an_old_submission_is_compared_with_those_around_it(world, reader_of, mo
     assert f"Compare with #{first}" in reader.get(f"/submissions/{second}").text
     offered = re.findall(r'<option value="(\d+)"', reader.get(f"/submissions/{second}/diff?against={first}").text)
     assert list(map(int, offered)) == [last, last - 1, first]
+
+
+def test_a_rejudge_is_not_applied_after_going_back_a_version(world, reader_of):
+    organizer, api = reader_of(world.organizer), world.organizer
+    solved = world.solve(world.user("ada"), 10)
+    api.upload("tanh", REFERENCE + b"size = 8")
+    world.check()
+    api.post("/problems/tanh/versions/2/use")
+    address = f"/manage/rejudges/{api.post('/rejudges', reason='Mended', problem='tanh')['id']}"
+    world.run_again(JobKind.REJUDGE, {solved: accepted(11)})
+    preview = organizer.get(address)
+    api.post("/problems/tanh/versions/1/use")
+
+    refused = organizer.fill_in(preview, f"{address}/apply")
+    assert (refused.status_code, text_of(refused).count("Version 1 is in use now")) == (409, 1)
+    assert ("/apply" in refused.text, world.anonymous.ranks()) == (False, [(1, "ada")])
+
+
+def test_an_announcement_is_edited_and_removed(world, reader_of):
+    organizer, page = reader_of(world.organizer), "/contests/cup"
+    world.organizer.create_contest()
+    action = f"/manage{page}/announcements/{world.organizer.post(f'{page}/announcements', text='Helo')['id']}"
+    edited = organizer.fill_in(organizer.get(page), action, text="Hello")
+    assert re.search(r"Hello [\d :-]+ · edited", text_of(reader_of().get(page)))
+    organizer.post(f"{action}/remove", data=Form(edited.text, action).fields)
+    assert "Hello" not in reader_of().get(page).text
+
+
+def test_a_finished_contests_pages_outlast_its_teams_and_the_reuse_of_its_problem(world, reader_of):
+    change_sides_after_the_end(world)
+    world.organizer.call("PATCH", "/problems/tanh", json={"published": False})
+    world.organizer.create_contest("next", starts_at=in_minutes(5))
+    visitor = reader_of()
+    assert "red ada, bob, cat 20" in text_of(visitor.get("/contests/cup/entrants"))
+    pages = visitor.get("/contests/cup").text + visitor.get("/contests/cup/standings").text
+    links = set(re.findall(r'href="(/(?:problems|submissions)/[^"]+)"', pages))
+    assert [visitor.get(html.unescape(link)).status_code for link in links] == [200] * 4
+
+
+@on_one_database
+def test_revoking_a_token_signs_out_the_browser_that_used_it(world, reader_of):
+    ada = world.user("ada")
+    reader, action = reader_of(ada), f"/account/tokens/{ada.get('/me/tokens')[0]['id']}/revoke"
+    assert reader.fill_in(reader.get("/account/tokens"), action).url.path == "/sign-in"
+
+
+@on_one_database
+def test_a_source_in_gbk_is_shown_compared_and_edited_as_text(world, reader_of):
+    ada = world.user("ada")
+    first, second = (world.solve(ada, 10, source=f"# 每行{word}\n".encode("gbk")) for word in ("求和", "归一化"))
+    reader = reader_of(ada)
+    for address in (
+        f"/submissions/{first}",
+        f"/submissions/{second}/diff?against={first}",
+        f"/problems/tanh?resume={first}",
+    ):
+        assert "# 每行求和" in reader.get(address).text, address
+
+
+@on_one_database
+def test_previews_have_a_limit(world, reader_of, monkeypatch):
+    monkeypatch.setattr(quotas, "PREVIEWS_PER_WINDOW", 1)
+    ada, action = reader_of(world.user("ada")), "/contributions/new"
+    page = ada.get(action)
+    assert [ada.fill_in(page, action, preview="true").status_code for _ in range(2)] == [200, 429]

@@ -192,7 +192,6 @@ def test_a_proposal_is_revised_reviewed_and_credited(scene, reader):
     assert "Changes requested" in author.get(page).text
     author.send_form(f"{page}/revise", statement_zh="求 $x$。", **texts)
     scene.world.check()
-    scene.world.check()
     scene.world.judge(scene.rivals[0].get(page)["solution"]["id"], accepted(10.0))
     verdict = {"decision": "accepted", "slug": "soft", "publish": "true"}
     assert organizer.send_form(f"{page}/respond", version=1, **verdict).status_code == 409

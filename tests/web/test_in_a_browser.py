@@ -1,8 +1,7 @@
 """Every page in Chromium, and what the pages' scripts do. `open_tab` watches the console and the network."""
 
-import re
+import os
 from datetime import datetime
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -11,25 +10,8 @@ from playwright.sync_api import expect
 from kerneljudge.contest.submissions.views import Filter, download_source, list_submissions
 from kerneljudge.judge.files import pack_zip
 from tests import needs
-from tests.web.scene import KERNEL, MARKUP, timed
-
-AXE = Path(__file__).parents[2] / "frontend/node_modules/axe-core/axe.min.js"
-# The serious and critical ones. The other rules are not run at all, nor is what passes described.
-VIOLATIONS = """async () => {
-    const grave = axe._audit.rules.filter((rule) => ["serious", "critical"].includes(rule.impact));
-    const runOnly = grave.filter((rule) => rule.enabled && !rule.tags.includes("experimental")).map((rule) => rule.id);
-    const { violations } = await axe.run({ runOnly, resultTypes: ["violations"], selectors: false, preload: false });
-    return violations.map((found) => `${found.id}: ${found.nodes[0].html} ${found.nodes[0].failureSummary}`);
-}"""
-# All that a reader sees or hears, but for code and for what users wrote.
-WORDS = """() => [...document.querySelectorAll("body *")]
-    .filter((each) => !each.closest("[translate=no], [lang=en], .mono, code, kbd, pre, .listing, .cm-editor, .avatar"))
-    .flatMap((each) => [
-        ...[...each.childNodes].filter((node) => node.nodeType === Node.TEXT_NODE).map((node) => node.data.trim()),
-        ...["aria-label", "title", "placeholder", "data-confirm"].map((name) => each.getAttribute(name) ?? ""),
-    ])"""
-DESKTOP = {"width": 1280, "height": 720}
-PHONE = {"width": 360, "height": 740}
+from tests.web.audit import AXE, DESKTOP, faults_of, violations
+from tests.web.scene import KERNEL, timed
 
 
 @pytest.fixture
@@ -42,37 +24,18 @@ def audited_tab(stage, open_tab):
     return opened
 
 
-def test_every_page_is_accessible_in_chinese_keeps_markup_as_text_and_fits_a_phone(scene, audited_tab):
-    """Loading the pages is much of the time, so one visit serves all. `test_forms` reads them in English."""
+def test_every_page_is_accessible_translated_keeps_markup_as_text_and_fits_a_phone(scene, audited_tab):
+    """Loading the pages is much of the time, so one visit serves all, in one language."""
+    locale = os.environ.get("KERNELJUDGE_TEST_LOCALE", "zh-CN")
     faults = []
     for caller, addresses in scene.pages().items():
-        tab = audited_tab(caller and scene.session(caller), locale="zh-CN", viewport=DESKTOP)
+        tab = audited_tab(caller and scene.session(caller), locale=locale, viewport=DESKTOP)
         for address in addresses:
             assert tab.goto(address).status == 200, address
             assert not tab.evaluate("!!document.querySelector('.planted, [onerror], [href^=javascript]')"), address
-            found = [*tab.evaluate(VIOLATIONS), *left_in_english(tab), *faults_on_a_phone(tab, address)]
-            faults += [f"{address} {each}" for each in found]
+            faults += [f"{address} {each}" for each in faults_of(tab)]
         tab.close()
     assert not faults, "\n".join(faults)
-
-
-def left_in_english(tab):
-    technical = r"CUDA|Triton|PyTorch|API|CSV|JSON|GB/s|TFLOP/s|[\w-]*\.(py|cu|cpp|zip|toml|ptx|sass)"
-    names = "|".join([technical, "The Cup", "Zeros pass", re.escape(MARKUP)])
-    for text in set(tab.evaluate(WORDS)):
-        if re.search("[a-zA-Z]{3}", re.sub(names, "", text)) and not re.search("[\u4e00-\u9fff]", text):
-            yield f"is in English: {text}"
-
-
-def faults_on_a_phone(tab, address):
-    tab.set_viewport_size(PHONE)
-    if tab.evaluate("document.documentElement.scrollWidth") > PHONE["width"]:
-        yield "is too wide"
-    if re.search(r"groupnorm|standings|submissions/\d+$", address):
-        tab.emulate_media(color_scheme="dark")
-        yield from tab.evaluate(VIOLATIONS)
-        tab.emulate_media(color_scheme="light")
-    tab.set_viewport_size(DESKTOP)
 
 
 def test_language_and_theme_are_kept_and_times_are_in_the_readers_zone(scene, stage, open_tab):
@@ -141,13 +104,13 @@ def test_the_audit_finds_what_is_planted(audited_tab):
         document.querySelector("main").append(document.createElement("button"));
         document.querySelector("h1").style.color = "#eee";
     }""")
-    assert [found.partition(":")[0] for found in tab.evaluate(VIOLATIONS)] == ["button-name", "color-contrast"]
+    assert [found.partition(":")[0] for found in violations(tab)] == ["button-name", "color-contrast"]
 
 
 def test_the_api_explorer_lists_the_routes(audited_tab):
     tab = audited_tab()
     tab.goto("/api-docs")
     expect(tab.locator(".opblock").first).to_be_visible()
-    assert not tab.evaluate(VIOLATIONS)
+    assert not violations(tab)
     tab.locator("#explorer [data-path='/api/v1/problems']").first.click()
     expect(tab.get_by_role("button", name="Try it out")).to_be_visible()

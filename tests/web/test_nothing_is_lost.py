@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from kerneljudge.contest.accounts.sign_in import sign_out
 from kerneljudge.judge.files import pack_zip, unpack_zip
 from tests.contest.world import REFERENCE, in_minutes
+from tests.web.audit import violations
 from tests.web.gestures import choose, follow, press, sign_in, write
 
 PYTORCH = "/problems/tanh?starter=pytorch.py"
@@ -142,6 +143,7 @@ def test_a_refused_proposal_keeps_its_files_and_can_be_withdrawn(one_world, tab_
     tab.get_by_label("Slug").fill("no slug")
     press(tab, "Send for review")
     expect(tab.get_by_role("alert")).to_contain_text("A slug is")
+    assert not violations(tab)
     tab.get_by_label("Slug").fill("mine")
     press(tab, "Send for review")
     expect(tab.locator("h1")).to_have_text("Mine")
@@ -173,6 +175,7 @@ def test_a_refresh_brings_new_questions_and_leaves_an_answer_as_it_is_being_edit
     tab.locator("article").last.get_by_role("button", name="Send the answer").click()
     expect(tab.locator("article").last).to_contain_text("Private")
     expect(tab.get_by_label("Answer").first).to_have_value("Half an answer")
+    assert not violations(tab)
     press(tab, "Discard")
     expect(tab.get_by_label("Answer").first).to_have_value("")
 
