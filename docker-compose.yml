@@ -22,7 +22,12 @@ x-probed: &probed
   KERNELJUDGE_PROBE_PORT: "8000"
 
 x-healthcheck: &healthcheck
-  test: [CMD, python3, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz', timeout=4)"]
+  # Not in Python, whose start would disturb the times of the cpu board.
+  test:
+    - CMD
+    - bash
+    - -c
+    - exec 3<>/dev/tcp/127.0.0.1/8000; printf 'GET /readyz HTTP/1.0\r\n\r\n' >&3; grep -q '^HTTP/1.. 200' <&3
   interval: 15s
   timeout: 5s
   start_period: 120s

@@ -82,10 +82,11 @@ class VirtualMachine(Host):
 
     def _qemu(self):
         options = [
-            ("-accel", "tcg,thread=multi,tb-size=1024"),
+            ("-accel", "tcg,tb-size=1024"),
+            # The guest's clock counts instructions, so no time limit in it depends on how slow or busy we are.
+            ("-icount", "shift=0"),
             ("-machine", "q35"),
             ("-cpu", _PROCESSOR),
-            ("-smp", 2),
             ("-m", MEMORY),
             ("-display", "none"),
             ("-serial", f"file:{self.state / 'console.log'}"),
