@@ -59,6 +59,7 @@ class Compose(Deployment):
         folder = self.host.copy({"docker-compose.yml": ROOT / "docker-compose.yml"})
         memory = f"{WORKER_MEMORY_MIB}m"
         settings = f"LISTEN=127.0.0.1:{self._port}\nRUNNER_MEMORY={memory}\nBUILDER_MEMORY={memory}\n"
+        settings += "KERNELJUDGE_SIGN_IN_FAILURES_PER_ADDRESS=2\n"
         self.host.run(f"cat > {folder}/.env", settings.encode())
         # Other tags than the file's, so that a judge which runs on this engine keeps its images.
         self.host.run(f"sed -i -E 's/image: kerneljudge-(server|worker)$/&:test/' {folder}/docker-compose.yml")

@@ -15,6 +15,16 @@ class TestCompose(EveryDeployment):
         with Compose(engine).running() as running:
             yield running
 
+    def test_visitors_behind_a_proxy_on_the_host_have_a_sign_in_limit_each(self, deployment):
+        with deployment.admin() as api:
+
+            def sign_in(address):
+                form = {"name": "nobody", "password": "wrong"}
+                return api.post("/auth/sign-in", json=form, headers={"X-Forwarded-For": address}).status_code
+
+            assert [sign_in("192.0.2.1") for _ in range(3)] == [401, 401, 429]
+            assert sign_in("198.51.100.1") == 401
+
 
 def test_the_docker_sandbox_holds_on_a_real_engine(engine):
     """The tests run in a container too, as a worker with the engine's socket. That spares the host a Python."""
