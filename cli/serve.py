@@ -18,6 +18,7 @@ from kerneljudge.cli import http_processes
 from kerneljudge.cli.http_processes import HttpProcesses
 from kerneljudge.cli.migrate import prepare
 from kerneljudge.cli.opening import data_option, opened
+from kerneljudge.cli.proxies import trusted_proxies
 from kerneljudge.cli.service import Service, Signals
 from kerneljudge.cli.worker import builders_option, device_option, plan_slots
 from kerneljudge.contest import queue
@@ -97,7 +98,11 @@ class Server(uvicorn.Server):
     ) -> None:
         app = app or build_app(site)
         self._reporter = app.state.reporter = Reporter(site)
-        super().__init__(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=SHUTDOWN_SECONDS))
+        super().__init__(
+            uvicorn.Config(
+                app, log_config=None, timeout_graceful_shutdown=SHUTDOWN_SECONDS, forwarded_allow_ips=trusted_proxies()
+            )
+        )
         self._greeting = greeting
         self._beside = beside
         self._thread = threading.Thread(target=self._run, args=(listener,), name="http", daemon=True)

@@ -50,14 +50,22 @@ class Signals:
         except Empty:
             return None
 
-    def run(self, service: Service, is_hung: Callable[[], bool] = lambda: False) -> None:
+    def run(
+        self,
+        service: Service,
+        is_hung: Callable[[], bool] = lambda: False,
+        fault: Callable[[], str | None] = lambda: None,
+    ) -> None:
+        """A `fault` is one that only a restart mends. The service halts, and the process exits with its words."""
         # Starting takes seconds, and stopping would wait for it.
         if not self._received.empty():
             return
         service.start()
-        draining, deadline = False, float("inf")
+        draining, deadline, found = False, float("inf"), None
         while not service.has_stopped():
             number = self.receive(0.05 if draining else 0.5)
+            if not found and (found := fault()):
+                number = signal.SIGINT
             if number == signal.SIGTERM and not draining:
                 service.drain()
             elif number is not None:
@@ -68,6 +76,8 @@ class Signals:
                 # Cleaning up would wait for the very thread that hangs. Sandboxes die with us, and leases lapse.
                 log.error("hung, and exits")
                 os._exit(3)
+        if found:
+            raise SystemExit(found)
 
     def await_database(self, site: Site, *, migrated: bool = True) -> None:
         """Containers start in any order, so a database that is not there yet is no error."""

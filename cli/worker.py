@@ -4,6 +4,8 @@ import os
 import signal
 import sys
 import threading
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -16,10 +18,12 @@ from kerneljudge.contest.site import Site
 from kerneljudge.judge.device import Device
 from kerneljudge.judge.platforms.cpu import cpu_device
 from kerneljudge.judge.platforms.cuda.devices import gpu_devices
+from kerneljudge.worker.lost_devices import DeviceNodes
 from kerneljudge.worker.plan import plan, usual_builders
 from kerneljudge.worker.settings import WorkerSettings
 from kerneljudge.worker.slot import WorkerSlot, open_worker, register
-from kerneljudge.worker.supervisor import Supervisor
+from kerneljudge.worker.supervisor import LISTENING, NOT_LISTENING, Supervisor
+from kerneljudge.worker.worker import Worker
 
 device_option = click.option(
     "--device",
@@ -54,17 +58,21 @@ def command(device: str, builders: int | None, data: Path | None, child: bool) -
             # Before the threads start, since each has an affinity of its own and hands it down.
             os.sched_setaffinity(0, slots[0].cores)
         probes = Probes(settings.probe_host, None if child else settings.probe_port)
+        # A child that exited would be started again in the same container, so this is its parent's to watch.
+        nodes = DeviceNodes(() if child else (slot.device for slot in slots))
         queue.connect(site)
         signals.await_database(site)
         if len(slots) > 1:
             # A board that is another GPU's is refused here once, and not by a child that is started again and again.
             supervisor = Supervisor(register(site, slots, settings), site.settings)
             probes.is_ready = supervisor.is_ready
-            signals.run(supervisor)
+            signals.run(supervisor, fault=nodes.loss)
             return
         with open_worker(slots[0], site, settings) as worker:
-            probes.is_ready = worker.is_ready
-            signals.run(worker, lambda: worker.seconds_busy() > settings.longest_job_seconds)
+            probes.is_ready = lambda: worker.is_ready() and worker.is_listening()
+            if child:
+                threading.Thread(target=_report_to_parent, args=(worker,), name="report", daemon=True).start()
+            signals.run(worker, lambda: worker.seconds_busy() > settings.longest_job_seconds, nodes.loss)
 
 
 def plan_slots(device: str, builders: int | None, site: Site, settings: WorkerSettings) -> list[WorkerSlot]:
@@ -75,6 +83,13 @@ def plan_slots(device: str, builders: int | None, site: Site, settings: WorkerSe
         devices.append(cpu_device())
     builders = usual_builders() if builders is None else builders
     return plan(devices, builders, settings, site.settings.data)
+
+
+def _report_to_parent(worker: Worker) -> None:
+    with suppress(BrokenPipeError):
+        while True:
+            os.write(sys.stdout.fileno(), LISTENING if worker.is_listening() else NOT_LISTENING)
+            time.sleep(1)
 
 
 def _slot_from_parent() -> WorkerSlot:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kerneljudge.judge.device import Device, DeviceKind
 from kerneljudge.judge.platforms.cpu import cpu_device
+from kerneljudge.judge.sandbox.capacity import capacity, usable_processors
 from kerneljudge.worker.cores import FEWEST_CORES_TO_DIVIDE, divide, physical_cores, some_processors
 from kerneljudge.worker.settings import WorkerSettings
 from kerneljudge.worker.slot import WorkerSlot
@@ -15,7 +16,7 @@ MOST_BUILDERS = 8
 
 def usual_builders() -> int:
     """Two where there are the cores for it, since one entrant's slow build holds a builder for minutes."""
-    cores = len(physical_cores())
+    cores = min(len(physical_cores()), capacity().processors)
     return 1 if cores < FEWEST_CORES_TO_DIVIDE else max(2, min(cores // 4, MOST_BUILDERS))
 
 
@@ -26,7 +27,8 @@ def plan(devices: Sequence[Device], builders: int, settings: WorkerSettings, dat
     if not any(slot.is_timed_on_cpu for slot in slots):
         return slots
     if len(slots) == 1:
-        return [replace(slots[0], cores=some_processors(settings.cores))] if settings.cores else slots
+        # Threads beyond a container's quota would be throttled in the middle of a timed call.
+        return [replace(slots[0], cores=some_processors(settings.cores or usable_processors()))]
     if division := divide(physical_cores()):
         return [replace(slot, cores=division.timed if slot.is_timed_on_cpu else division.others) for slot in slots]
     data.mkdir(parents=True, exist_ok=True, mode=0o700)

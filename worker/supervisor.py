@@ -1,7 +1,8 @@
 """The worker processes of one machine, each started again if it dies.
 
 A child reads its slot from standard input, and halts when that closes. So none outlives its parent, even one that
-was killed, and each still gives its job back and clears its sandboxes away.
+was killed, and each still gives its job back and clears its sandboxes away. On standard output it says
+whether it is listening for jobs.
 """
 
 import os
@@ -17,6 +18,7 @@ from kerneljudge.contest.settings import Settings
 from kerneljudge.worker.slot import WorkerSlot
 
 RESTART_SECONDS = 2.0
+LISTENING, NOT_LISTENING = b"listening\n", b"not listening\n"
 
 log = structlog.get_logger()
 
@@ -25,6 +27,7 @@ class Supervisor:
     def __init__(self, posts: list[WorkerSlot], settings: Settings) -> None:
         self._environment = os.environ | {"KERNELJUDGE_DATA": str(settings.data.resolve())}
         self._children: dict[int, subprocess.Popen[bytes]] = {}
+        self._listening = [False] * len(posts)
         self._lock = threading.Lock()
         self._stopping = threading.Event()
         self._watchers = [threading.Thread(target=self._watch, args=entry, daemon=True) for entry in enumerate(posts)]
@@ -49,7 +52,7 @@ class Supervisor:
                 child.send_signal(signal.SIGHUP)
 
     def is_ready(self) -> bool:
-        return not self._stopping.is_set() and all(child.poll() is None for child in list(self._children.values()))
+        return not self._stopping.is_set() and all(self._listening)
 
     def has_stopped(self) -> bool:
         return not any(watcher.is_alive() for watcher in self._watchers)
@@ -57,6 +60,9 @@ class Supervisor:
     def _watch(self, index: int, slot: WorkerSlot) -> None:
         while child := self._spawn(index, slot):
             with child:
+                for line in child.stdout or ():
+                    self._listening[index] = line == LISTENING
+                self._listening[index] = False
                 status = child.wait()
             if not self._stopping.is_set():
                 log.error("a worker died and is started again", board=slot.board, status=status)
@@ -70,6 +76,7 @@ class Supervisor:
             child = self._children[index] = subprocess.Popen(
                 [sys.executable, "-P", "-m", "kerneljudge", "worker", "--child"],
                 stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
                 bufsize=0,
                 env=self._environment,
                 process_group=0,

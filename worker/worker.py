@@ -28,6 +28,7 @@ from kerneljudge.worker.assignment import HAND_BACK, Assignment, Outcome
 from kerneljudge.worker.autocommit import Autocommit
 from kerneljudge.worker.health import Health
 from kerneljudge.worker.heartbeat import Heartbeat, Hold
+from kerneljudge.worker.listening import Listening
 
 RETRY_SECONDS = 1.0
 # The weight of the latest job in the mean that expected waits are made from.
@@ -64,6 +65,7 @@ class Worker:
         self._log = log.bind(worker=beat.name)
         self._working = threading.Lock()
         self._ready = threading.Event()
+        self._listening = Listening()
         self._draining = threading.Event()
         self._halted = self._claim_in_doubt = False
         self._step_began = time.monotonic()
@@ -91,6 +93,9 @@ class Worker:
     def is_ready(self) -> bool:
         return self._ready.is_set()
 
+    def is_listening(self) -> bool:
+        return bool(self._listening)
+
     def seconds_busy(self) -> float:
         """How long the present job or self-test has taken."""
         return time.monotonic() - self._step_began if self._working.locked() else 0.0
@@ -116,6 +121,7 @@ class Worker:
     def _consume(self) -> None:
         app = celery_app(self._site.settings)
         app.set_current()
+        self._listening.follow(app)
 
         def woken() -> None:
             # A worker that is not ready waits here, so that it swallows no more of the messages meant for others.
@@ -136,6 +142,7 @@ class Worker:
                 ).start()
             except Exception:
                 self._log.exception("the Celery consumer stopped")
+            self._listening.end()
             time.sleep(RETRY_SECONDS)
 
     def take_jobs(self) -> None:

@@ -3,6 +3,7 @@
 import threading
 from collections import Counter
 from queue import SimpleQueue
+from urllib.parse import parse_qs, urlsplit
 
 import structlog
 from celery import Celery
@@ -30,9 +31,18 @@ def broker_url(settings: Settings) -> str:
         if "://" not in settings.broker_url:
             # Celery would take it for the name of an AMQP host.
             raise BrokerUrlError("KERNELJUDGE_BROKER_URL must look like redis://:password@host:6379/0.")
-        return settings.broker_url
+        return _checking_certificates(settings.broker_url)
     settings.data.mkdir(parents=True, exist_ok=True, mode=0o700)
     return URL.create("sqla+sqlite", database=str(settings.data.resolve() / "broker.sqlite")).render_as_string()
+
+
+def _checking_certificates(url: str) -> str:
+    """Celery checks none unless the URL asks for it."""
+    parts = urlsplit(url)
+    if parts.scheme != "rediss" or "ssl_cert_reqs" in parse_qs(parts.query):
+        return url
+    # Ours come first, since the last value of a name counts.
+    return parts._replace(query=f"ssl_cert_reqs=required&ssl_check_hostname=true&{parts.query}".rstrip("&")).geturl()
 
 
 def celery_app(settings: Settings) -> Celery:
