@@ -1,5 +1,6 @@
 """Machines unlike the one that the judge was built on, behind stand-ins for NVML, /dev and nvidia-smi."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -69,6 +70,12 @@ def nodes(tmp_path, monkeypatch):
 
 def granted(device):
     return {Path(file).name for file in permissions.grants_for(device).device_files}
+
+
+def test_the_installed_binding_has_every_name_that_we_use():
+    sources = (file.read_text() for file in Path(devices.__file__).parent.rglob("*.py"))
+    used = {name for source in sources for name in re.findall(r"pynvml\.(\w+)", source)}
+    assert used and [name for name in used if not hasattr(pynvml, name)] == []
 
 
 def test_wsl2_has_no_minor_number_and_requests_of_its_own(nvml, nodes):
