@@ -4,7 +4,7 @@
 
 Each entrant has 100 judged submissions to 10 problems of one running contest, so every entrant is on every
 leaderboard. Both sizes are served at once and asked in turn, so the machine's load is the same for both. The exit
-status is 1 if a target is missed. Rows in brackets have none. Each page of standings is read after a new result.
+status is 1 if a target is missed. Rows in brackets have the looser one. Each page of standings is read after a new result.
 """
 
 import argparse
@@ -42,6 +42,8 @@ PROBLEMS = [f"p{number}" for number in range(10)]
 SUBMISSIONS_EACH = 100
 WARM_UP = 20
 MOST_MILLISECONDS, MOST_RATIO = 50, 2
+# For what must go through every entrant or every tier.
+MOST_MILLISECONDS_IN_BRACKETS = 100
 SOURCE = (CASES / "honest/groupnorm_cuda.py").read_text()
 
 # The rows that the API and the workers would have left. One in four is wrong.
@@ -153,8 +155,12 @@ def report(small: Installation, large: Installation) -> bool:
         full, tenth = (each.milliseconds[name] for each in (large, small))
         p95, p95_tenth = (quantiles(times, n=20)[-1] for times in (full, tenth))
         print(f"{name:26}{median(full):8.1f}{p95:8.1f}{median(tenth):16.1f}{p95_tenth:13.1f}{p95 / p95_tenth:11.2f}")
-        met &= name.startswith("(") or (p95 < MOST_MILLISECONDS and p95 <= MOST_RATIO * p95_tenth)
-    print(f"Under {MOST_MILLISECONDS} ms, and at most {MOST_RATIO} times the tenth: {'yes' if met else 'NO'}")
+        if name.startswith("("):
+            met &= p95 < MOST_MILLISECONDS_IN_BRACKETS
+        else:
+            met &= p95 < MOST_MILLISECONDS and p95 <= MOST_RATIO * p95_tenth
+    print(f"Under {MOST_MILLISECONDS} ms and at most {MOST_RATIO} times the tenth,", end=" ")
+    print(f"or in brackets under {MOST_MILLISECONDS_IN_BRACKETS} ms: {'yes' if met else 'NO'}")
     return met
 
 

@@ -1,6 +1,6 @@
 """The last seconds of a contest, and how many reads a second a server answers, beside those of another release.
 
-    python -m bench.rush [--against OTHER/.venv/bin/python] [--database sqlite|postgres]
+    python -m bench.rush [--against OTHER] [--database sqlite|postgres]
 
 The rush: 200 entrants submit in the last 24 s. Each then has their result page open, and 300 spectators have the
 standings or a leaderboard open. Pages are refreshed as their script would refresh them.
@@ -195,13 +195,13 @@ async def measure(site: Installation, by_kind: bool) -> dict[str, float]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--against", metavar="PYTHON", help="a Python that has another release installed")
+    parser.add_argument("--against", type=Path, help="another release: its checkout with a .venv, or its Python")
     parser.add_argument("--database", choices=["sqlite", "postgres"], default="sqlite")
     parser.add_argument("--by-kind", action="store_true", help="also each kind of read by itself")
     arguments = parser.parse_args()
     columns = []
-    for python in filter(None, (sys.executable, arguments.against)):
-        with installed(python, arguments.database) as site:
+    for place in filter(None, (Path(sys.executable), arguments.against)):
+        with installed(str(place / ".venv/bin/python" if place.is_dir() else place), arguments.database) as site:
             columns.append(asyncio.run(measure(site, arguments.by_kind)))
     print(f"{arguments.database:52}{'this':>10}" + f"{'the other':>10}" * (len(columns) > 1))
     for name in columns[0]:

@@ -20,6 +20,7 @@ from pathlib import Path
 import structlog
 
 from kerneljudge.cli.service import Service
+from kerneljudge.judge.sandbox.capacity import usable_processors
 
 MOST_BY_DEFAULT = 4
 RESTART_SECONDS = 1.0
@@ -31,7 +32,7 @@ _forking = multiprocessing.get_context("fork")
 
 
 def usual_count() -> int:
-    return min(len(os.sched_getaffinity(0)), MOST_BY_DEFAULT)
+    return min(usable_processors(), MOST_BY_DEFAULT)
 
 
 def shared_folder() -> Path:

@@ -1,6 +1,6 @@
 """The boards of a site, and which one a job goes to."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from statistics import fmean
@@ -73,9 +73,14 @@ def kind_of(board: str) -> DeviceKind:
 
 
 def boards_for(db: Session, problem: Problem, contest_boards: Sequence[str] = ()) -> list[str]:
-    """Where a problem can run, the default first. Until the first worker has come, a site has only `cpu`."""
+    """Where a problem can run, the default first."""
+    return boards_with(db, {kind for kind, cases in problem.cases.items() if cases}, contest_boards)
+
+
+def boards_with(db: Session, kinds: Collection[DeviceKind], contest_boards: Sequence[str]) -> list[str]:
+    """Until the first worker has come, a site has only `cpu`."""
     known = contest_boards or db.scalars(select(KnownBoard.name).order_by(KnownBoard.name)).all() or [CPU]
-    names = [name for name in known if problem.cases[kind_of(name)]]
+    names = [name for name in known if kind_of(name) in kinds]
     several_of_a_kind = len(names) > len(set(map(kind_of, names)))
     live = {worker.board for worker in queue.fleet(db) if worker.available} if several_of_a_kind else set()
     # `cpu` comes last even while no GPU has a worker: it never stands in for one.

@@ -1,4 +1,4 @@
-"""Keeps what was worked out for one reader of a leaderboard, for the next reader.
+"""Keeps what was worked out for one reader of a ranking or its heading, for the next reader.
 
 Nobody has to remember to clear it. A transaction that changes a table gives the site a new stamp, and each ranking
 counts its own results. Every reader looks at both, in one query, so no process ever answers from before a commit.
@@ -25,7 +25,9 @@ from kerneljudge.contest.tables.servers import SiteStamp
 
 Value = TypeVar("Value")
 
-MOST_ENTRIES = 128
+# What is kept is weighed in rows of a ranking, of a few kilobytes each. All that is not a list counts as a short one.
+MOST_ROWS = 20_000
+ROWS_AN_ENTRY = 40
 # So that a change made past kerneljudge, in an SQL console, shows too.
 LONGEST_SECONDS = 60.0
 # The tables that change all the time, and of which nothing is kept. `rankings` and `bests` have their own count.
@@ -64,6 +66,11 @@ _OF_CONTEST = _state_query(
 )
 
 
+def state_of_site(db: Session) -> State:
+    """For what no result changes."""
+    return _read(db, _OF_PROBLEM, "")
+
+
 def state_of_problem(db: Session, slug: str) -> State:
     return _read(db, _OF_PROBLEM, slug)
 
@@ -86,10 +93,13 @@ class _Entry:
     value: object = None
     expires: float = 0.0
 
+    def rows(self) -> int:
+        return min(ROWS_AN_ENTRY + (len(self.value) if isinstance(self.value, list) else 0), MOST_ROWS)
+
 
 class Cache:
     def __init__(self, writers: sessionmaker[Session]) -> None:
-        self._entries = LRUCache[Hashable, _Entry](MOST_ENTRIES)
+        self._entries = LRUCache[Hashable, _Entry](MOST_ROWS, _Entry.rows)
         self._lock = threading.Lock()
         event.listen(writers, "after_begin", _watch_changes)
         event.listen(writers, "before_commit", _stamp_if_changed)
@@ -100,8 +110,20 @@ class Cache:
             entry = self._entries.setdefault(key, _Entry())
         with entry.lock:
             if entry.state != state or time.monotonic() > entry.expires:
-                entry.value, entry.state, entry.expires = work_out(), state, time.monotonic() + LONGEST_SECONDS
+                self._renew(key, entry, state, work_out)
             return cast(Value, entry.value)
+
+    def _renew(self, key: Hashable, entry: _Entry, state: Hashable, work_out: Callable[[], object]) -> None:
+        try:
+            entry.value, entry.state, entry.expires = work_out(), state, time.monotonic() + LONGEST_SECONDS
+        except Exception:
+            # Or made-up addresses would fill the cache.
+            with self._lock:
+                self._entries.pop(key, None)
+            raise
+        with self._lock:
+            # This weighs it anew.
+            self._entries[key] = entry
 
 
 def _watch_changes(db: Session, _transaction: object, connection: Connection) -> None:

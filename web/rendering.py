@@ -13,6 +13,7 @@ from kerneljudge.contest.revisions import revision_of
 from kerneljudge.judge.submission import SUFFIXES
 from kerneljudge.web import charts, formats, listings, prose
 from kerneljudge.web.languages import LANGUAGES, Language
+from kerneljudge.web.shared_rows import shared_rows
 
 STATIC = Path(__file__).parent / "static"
 TEMPLATES = Path(__file__).parent / "templates"
@@ -20,7 +21,7 @@ TEMPLATES = Path(__file__).parent / "templates"
 
 def url(root: str, /, *segments: object, **query: object) -> str:
     """An address on this site. Segments and values may be users' text, and empty values are left out."""
-    given = urlencode({name: value for name, value in query.items() if value not in (None, "")})
+    given = urlencode({name: value for name, value in query.items() if value not in (None, "")}) if query else ""
     return "/".join([root, *(quote(str(segment), safe="") for segment in segments)]) + (given and f"?{given}")
 
 
@@ -53,6 +54,7 @@ def environment(language: Language) -> Environment:
         "zip": zip,
         "asset": asset,
         "charts": charts,
+        "shared_rows": shared_rows,
         "listing": listings.listing,
         "compare": listings.compare,
         "submission_suffixes": SUFFIXES,

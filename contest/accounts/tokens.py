@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, delete, func, or_, select
+from sqlalchemy import bindparam, delete, func, or_, select
 from sqlalchemy.orm import Session, joinedload
 
 from kerneljudge.contest import inputs
@@ -12,7 +12,7 @@ from kerneljudge.contest.errors import Conflict, Forbidden, NotFound, NotSignedI
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Token, TokenKind, User
-from kerneljudge.contest.tables.base import now
+from kerneljudge.contest.tables.base import UtcDateTime, now
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.judge.text import say
 
@@ -20,6 +20,13 @@ MAX_API_TOKENS = 100
 # Past it, a user's oldest browser session ends.
 MAX_SESSIONS = 100
 MAX_DAYS = 3650
+
+_UNEXPIRED = or_(Token.expires_at.is_(None), Token.expires_at > bindparam("now", callable_=now, type_=UtcDateTime))
+_HOLDER = (
+    select(User.id, User.name, User.role, User.team_id, User.ban_reason)
+    .join(Token, Token.user_id == User.id)
+    .where(Token.digest == bindparam("digest"), Token.kind == bindparam("kind"), _UNEXPIRED)
+)
 
 
 @dataclass(frozen=True)
@@ -40,8 +47,13 @@ class NewToken:
 
 
 def authenticate(site: Site, secret: str, kind: TokenKind = TokenKind.API) -> Viewer:
+    """Nearly every request begins here, so it loads no objects."""
     with site.reading() as db:
-        return Viewer.of(holder(db, secret, kind))
+        user = db.connection().execute(_HOLDER, {"digest": secret_digest(secret), "kind": kind}).first()
+    if user is None:
+        raise _wrong_token()
+    _refuse_if(user.ban_reason)
+    return Viewer(id=user.id, name=user.name, role=user.role, team_id=user.team_id)
 
 
 def create_token(site: Site, viewer: Viewer, label: str, days: int | None = None) -> NewToken:
@@ -50,7 +62,7 @@ def create_token(site: Site, viewer: Viewer, label: str, days: int | None = None
 
 
 def list_tokens(site: Site, viewer: Viewer, paging: Paging = FIRST_PAGE) -> Page[TokenView]:
-    query = select(Token).where(Token.user_id == viewer.require_user(), _unexpired()).order_by(Token.id.desc())
+    query = select(Token).where(Token.user_id == viewer.require_user(), _UNEXPIRED).order_by(Token.id.desc())
     with site.reading() as db:
         return paging.fetch(
             db, query, lambda row: TokenView(row.id, row.kind, row.label, row.created_at, row.expires_at)
@@ -73,17 +85,16 @@ def holder(db: Session, secret: str, kind: TokenKind) -> User:
 
 
 def find(db: Session, secret: str, kind: TokenKind) -> Token:
-    query = select(Token).where(Token.digest == secret_digest(secret), Token.kind == kind, _unexpired())
+    query = select(Token).where(Token.digest == secret_digest(secret), Token.kind == kind, _UNEXPIRED)
     token = db.scalar(query.options(joinedload(Token.user, innerjoin=True)))
     if token is None:
-        raise NotSignedIn(say("This token is wrong, expired or revoked."))
+        raise _wrong_token()
     refuse_if_banned(token.user)
     return token
 
 
 def refuse_if_banned(user: User) -> None:
-    if user.ban_reason is not None:
-        raise Forbidden(say("This account is banned: $reason", reason=user.ban_reason))
+    _refuse_if(user.ban_reason)
 
 
 def issue(
@@ -95,7 +106,7 @@ def issue(
     parent: Token | None = None,
 ) -> NewToken:
     """A token that is given in exchange for a parent does not outlast it."""
-    db.execute(delete(Token).where(Token.user_id == user.id, ~_unexpired()))
+    db.execute(delete(Token).where(Token.user_id == user.id, ~_UNEXPIRED))
     if kind is TokenKind.SESSION:
         sessions = select(Token.id).filter_by(user_id=user.id, kind=kind).order_by(Token.id.desc())
         db.execute(delete(Token).where(Token.id.in_(sessions.offset(MAX_SESSIONS - 1))))
@@ -113,7 +124,7 @@ def issue(
 def issue_api_token(db: Session, user: User, label: str, days: int | None = None) -> NewToken:
     if days is not None:
         inputs.within(days, say("The number of days"), 1, MAX_DAYS)
-    held = select(func.count()).where(Token.user_id == user.id, Token.kind == TokenKind.API, _unexpired())
+    held = select(func.count()).where(Token.user_id == user.id, Token.kind == TokenKind.API, _UNEXPIRED)
     if db.scalars(held).one() >= MAX_API_TOKENS:
         raise Conflict(say("You have $limit tokens, which is the limit. Revoke one first.", limit=MAX_API_TOKENS))
     label = inputs.line(label, say("The label"), required=False)
@@ -124,5 +135,10 @@ def revoke_all(db: Session, user: User, *kinds: TokenKind) -> None:
     db.execute(delete(Token).where(Token.user_id == user.id, Token.kind.in_(kinds)))
 
 
-def _unexpired() -> ColumnElement[bool]:
-    return or_(Token.expires_at.is_(None), Token.expires_at > now())
+def _wrong_token() -> NotSignedIn:
+    return NotSignedIn(say("This token is wrong, expired or revoked."))
+
+
+def _refuse_if(ban_reason: str | None) -> None:
+    if ban_reason is not None:
+        raise Forbidden(say("This account is banned: $reason", reason=ban_reason))

@@ -1,12 +1,12 @@
 """Contests as each viewer may see them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import schedule
+from kerneljudge.contest import caching, schedule
 from kerneljudge.contest.contests.plans import fields_of, plan_of
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
 from kerneljudge.contest.problems.browsing import Mark, current_version, marks
@@ -14,8 +14,15 @@ from kerneljudge.contest.problems.outdated import Outdated, outdated_results
 from kerneljudge.contest.revisions import revision_of
 from kerneljudge.contest.schedule import Phase
 from kerneljudge.contest.site import Site
+from kerneljudge.contest.tables.accounts import Entrant
 from kerneljudge.contest.tables.contests import Admission, Contest, Registration, Rule
-from kerneljudge.contest.viewer import Viewer
+from kerneljudge.contest.viewer import ANONYMOUS, Viewer
+
+_REGISTRATION = (
+    select(Entrant.name, Registration.disqualified_for)
+    .join_from(Registration, Entrant)
+    .where(Registration.contest_id == bindparam("contest"), Entrant.id.in_(bindparam("entrants", expanding=True)))
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +71,21 @@ class ContestView(ContestSummary):
     revision: str | None = None
 
 
+class _Public:
+    """What a visitor sees. All readers of one state of the site share it."""
+
+    def __init__(self, db: Session, slug: str) -> None:
+        contest = schedule.find_contest(db, slug)
+        self.view, self._submitted = view_of(db, ANONYMOUS, contest), schedule.submitted_in(contest)
+        self._id, self._problem_ids = contest.id, {each.problem.slug: each.problem_id for each in contest.problems}
+
+    def as_seen_by(self, db: Session, viewer: Viewer) -> ContestView:
+        own, asked = marks(db, viewer, self._submitted), {"contest": self._id, "entrants": viewer.entrant_ids}
+        name, disqualified_for = db.connection().execute(_REGISTRATION, asked).first() or (None, None)
+        problems = [replace(each, mark=own.get(self._problem_ids[each.slug])) for each in self.view.problems]
+        return replace(self.view, registered_as=name, disqualified_for=disqualified_for, problems=problems)
+
+
 def list_contests(site: Site, viewer: Viewer, paging: Paging = FIRST_PAGE) -> Page[ContestSummary]:
     """The latest to end comes first."""
     with site.reading() as db:
@@ -73,7 +95,10 @@ def list_contests(site: Site, viewer: Viewer, paging: Paging = FIRST_PAGE) -> Pa
 
 def get_contest(site: Site, viewer: Viewer, slug: str) -> ContestView:
     with site.reading() as db:
-        return view_of(db, viewer, schedule.find_contest(db, slug))
+        if viewer.is_organizer:
+            return view_of(db, viewer, schedule.find_contest(db, slug))
+        public = site.cache.get((_Public, slug), caching.state_of_site(db), lambda: _Public(db, slug))
+        return public.as_seen_by(db, viewer) if viewer.signed_in else public.view
 
 
 def view_of(db: Session, viewer: Viewer, contest: Contest) -> ContestView:

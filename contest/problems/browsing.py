@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import lru_cache
 
-from sqlalchemy import ColumnElement, case, func, select
+from sqlalchemy import ColumnElement, Integer, Select, bindparam, case, func, select
 from sqlalchemy.orm import Session, joinedload
 
-from kerneljudge.contest import boards, inputs, problem_storage, schedule
+from kerneljudge.contest import boards, caching, inputs, problem_storage, schedule
 from kerneljudge.contest.download import Download
 from kerneljudge.contest.errors import Conflict
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
@@ -19,8 +20,8 @@ from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.problems import Listing, Problem, ProblemVersion
 from kerneljudge.contest.tables.rankings import Ranking
 from kerneljudge.contest.tables.submissions import Submission
-from kerneljudge.contest.viewer import Viewer
-from kerneljudge.contest.visibility import find_problem, problem_is_public, problem_is_visible, submission_is_own
+from kerneljudge.contest.viewer import ANONYMOUS, Viewer
+from kerneljudge.contest.visibility import find_problem, problem_is_public, problem_is_visible
 from kerneljudge.judge import problem as definitions
 from kerneljudge.judge.conventions import starters
 from kerneljudge.judge.conventions.practice import practice_files
@@ -28,6 +29,8 @@ from kerneljudge.judge.device import DeviceKind
 from kerneljudge.judge.files import pack_zip
 from kerneljudge.judge.result import Mode, Verdict
 from kerneljudge.judge.text import Text, say
+
+QUERIES_KEPT = 128
 
 
 class Mark(StrEnum):
@@ -109,6 +112,15 @@ class ProblemView(Specification):
     revision: str | None = None
 
 
+@dataclass(frozen=True)
+class _Found:
+    id: int
+    # Without the boards, whose order goes by the workers, and without the viewer's mark.
+    view: ProblemView
+    contest_boards: tuple[str, ...]
+    submitted: ColumnElement[bool]
+
+
 def list_problems(
     site: Site,
     viewer: Viewer,
@@ -139,25 +151,38 @@ def list_tags(site: Site, viewer: Viewer) -> dict[str, int]:
 def get_problem(site: Site, viewer: Viewer, slug: str) -> ProblemView:
     """An organizer sees the latest version of a problem that has no sound one."""
     with site.reading() as db:
-        problem = find_problem(db, viewer, slug)
-        version = _shown_version(db, problem)
-        definition = problem_storage.definition_of(db, version)
-        contest = schedule.running_contest(db, problem.id)
-        return ProblemView(
-            **vars(specification_of(definition)),
-            slug=problem.slug,
-            version=version.number,
-            digest=version.digest,
-            public=db.scalars(select(problem_is_public()).where(Problem.id == problem.id)).one(),
-            published=problem.published,
-            contributor=problem.contributor.name if problem.contributor else None,
-            boards=boards.boards_for(db, definition, contest.boards if contest else ()),
-            contest=contest.slug if contest else None,
-            mark=marks(db, viewer).get(problem.id),
-            outdated=outdated_results(db, problem) if viewer.is_organizer else None,
-            override=override_of(db, problem) if viewer.is_organizer else None,
-            revision=editing.revision_of(db, problem) if viewer.is_organizer else None,
+        if viewer.is_organizer:
+            found = _find(db, viewer, slug)
+        else:
+            found = site.cache.get((_Found, slug), caching.state_of_site(db), lambda: _find(db, ANONYMOUS, slug))
+        return replace(
+            found.view,
+            boards=boards.boards_with(db, {each.device for each in found.view.cases}, found.contest_boards),
+            mark=marks(db, viewer, found.submitted).get(found.id),
         )
+
+
+def _find(db: Session, viewer: Viewer, slug: str) -> _Found:
+    problem = find_problem(db, viewer, slug)
+    version = _shown_version(db, problem)
+    definition = problem_storage.definition_of(db, version)
+    contest = schedule.running_contest(db, problem.id)
+    view = ProblemView(
+        **vars(specification_of(definition)),
+        slug=problem.slug,
+        version=version.number,
+        digest=version.digest,
+        public=db.scalars(select(problem_is_public()).where(Problem.id == problem.id)).one(),
+        published=problem.published,
+        contributor=problem.contributor.name if problem.contributor else None,
+        boards=[],
+        contest=contest.slug if contest else None,
+        mark=None,
+        outdated=outdated_results(db, problem) if viewer.is_organizer else None,
+        override=override_of(db, problem) if viewer.is_organizer else None,
+        revision=editing.revision_of(db, problem) if viewer.is_organizer else None,
+    )
+    return _Found(problem.id, view, contest.boards if contest else (), Submission.problem_id == problem.id)
 
 
 def starter_code(site: Site, viewer: Viewer, slug: str) -> dict[str, str]:
@@ -228,11 +253,18 @@ def marks(db: Session, viewer: Viewer, *conditions: ColumnElement[bool]) -> dict
     """By problem id."""
     if not viewer.signed_in:
         return {}
+    rows = db.connection().execute(_marking(*conditions), {"entrants": viewer.entrant_ids})
+    return {problem_id: Mark.SOLVED if has_solved else Mark.TRIED for problem_id, has_solved in rows}
+
+
+@lru_cache(maxsize=QUERIES_KEPT)
+def _marking(*conditions: ColumnElement[bool]) -> Select[int, int]:
+    """Putting it together costs more than running it, and the cached headings bring the same conditions again."""
     solves = (Submission.verdict == Verdict.ACCEPTED) & (Submission.mode == Mode.RANKED)
     solved = func.max(case((solves & Submission.disqualified_for.is_(None), 1), else_=0))
-    own = select(Submission.problem_id, solved).where(submission_is_own(viewer), *conditions)
-    rows = db.execute(own.group_by(Submission.problem_id))
-    return {problem_id: Mark.SOLVED if has_solved else Mark.TRIED for problem_id, has_solved in rows}
+    entrants = bindparam("entrants", type_=Integer, expanding=True)
+    own = Submission.entrant_id.in_(entrants) | Submission.author_id.in_(entrants)
+    return select(Submission.problem_id, solved).where(own, *conditions).group_by(Submission.problem_id)
 
 
 def _summaries(db: Session, viewer: Viewer) -> list[ProblemSummary]:

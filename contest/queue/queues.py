@@ -80,8 +80,7 @@ def charge(db: Session, job: Job) -> None:
 
     With 6 shares waiting for 2 workers, each is owed a third of the time, so a job of 10 s pays for 30 s.
     """
-    assert job.claimed_at
-    if (held := clock(db) - job.claimed_at) < SHORT_JOB:
+    if job.claimed_at is None or (held := clock(db) - job.claimed_at) < SHORT_JOB:
         return
     queue = JobQueue.of(job)
     others = db.scalars(select(func.count(Job.share.distinct())).where(queue.waiting(), Job.share != job.share)).one()

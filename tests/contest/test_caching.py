@@ -71,3 +71,14 @@ def test_the_freeze_comes_with_no_write_and_organizers_share_nothing_with_others
 
 def test_the_tables_that_give_no_stamp_exist():
     assert set(base.Base.metadata.tables) >= caching.UNSTAMPED
+
+
+def test_a_shared_heading_gets_each_readers_own_part_and_shows_a_change_at_once(world, entrants):
+    def seen(caller):
+        contest, problem = caller.get("/contests/cup"), caller.get("/problems/tanh")
+        return contest["title"], contest["registered_as"], contest["problems"][0]["mark"], problem["mark"]
+
+    assert seen(entrants[0]) == ("The Cup", "ada", "solved", "solved")
+    assert seen(world.anonymous) == seen(world.user("cat")) == ("The Cup", None, None, None)
+    world.organizer.change_contest(title="Renamed")
+    assert seen(entrants[1]) == ("Renamed", "bob", "solved", "solved")

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter, Response, UploadFile
 
-from kerneljudge.contest import boards
 from kerneljudge.contest.contests import messages
 from kerneljudge.contest.contests import views as contests
 from kerneljudge.contest.problems import browsing
@@ -15,6 +14,7 @@ from kerneljudge.contest.ranking import leaderboards
 from kerneljudge.contest.submissions import intake
 from kerneljudge.contest.submissions import views as submissions
 from kerneljudge.contest.submissions.batches import Upload
+from kerneljudge.contest.tables.queue import is_cpu_board
 from kerneljudge.judge.result import Mode
 from kerneljudge.web import charts
 from kerneljudge.web.forms import Field, Lines, chosen_file
@@ -151,7 +151,7 @@ def list_submissions(visit: Visiting, slug: str, paging: Paged, everyone: bool =
 
 def _boards_for(starter: str, problem: ProblemView) -> list[str]:
     """PyTorch runs on every board, C++ is for `cpu`, and the rest is for GPUs."""
-    return [board for board in problem.boards if starter == "pytorch.py" or ("cpp" in starter) == (board == boards.CPU)]
+    return [board for board in problem.boards if starter == "pytorch.py" or ("cpp" in starter) == is_cpu_board(board)]
 
 
 def _draft_from(visit: Visit, submission_id: int) -> Draft | None:

@@ -1,6 +1,10 @@
 """Submissions and their results."""
 
-from fastapi import APIRouter, Response
+from collections.abc import AsyncIterable, AsyncIterator
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Response
+from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from kerneljudge.contest import boards, moderation
 from kerneljudge.contest.errors import NotFound
@@ -10,6 +14,7 @@ from kerneljudge.contest.submissions import intake, views
 from kerneljudge.judge.result import Mode, Verdict
 from kerneljudge.web import listings
 from kerneljudge.web.forms import Blank, Field
+from kerneljudge.web.rendering import environment
 from kerneljudge.web.visit import Paged, Visit, Visiting
 
 COMPARABLE = Paging(per_page=100)
@@ -64,6 +69,24 @@ def outcome(visit: Visiting, submission_id: int) -> Response:
     """The part of the workspace that follows a submission to its verdict."""
     submission = views.get_submission(visit.site, visit.viewer, submission_id)
     return visit.page("submissions/outcome.html", submission=submission)
+
+
+def _changes(visit: Visiting, submission_id: int) -> AsyncIterator[views.SubmissionView]:
+    """A dependency, so that a refusal comes before the stream has begun."""
+    return views.watch(visit.site, visit.viewer, submission_id)
+
+
+@router.get("/{submission_id}/events", response_class=EventSourceResponse)
+async def events(
+    visit: Visiting, changes: Annotated[AsyncIterator[views.SubmissionView], Depends(_changes)]
+) -> AsyncIterable[ServerSentEvent]:
+    """For scripts/live.js: the progress after each change, and then the event `ended`."""
+    template = environment(visit.language).get_template("submissions/progress.html")
+    async for submission in changes:
+        if submission.state in views.ENDED:
+            yield ServerSentEvent(event="ended", raw_data=submission.state)
+        else:
+            yield ServerSentEvent(raw_data=template.render(visit=visit, viewer=visit.viewer, submission=submission))
 
 
 @router.get("/{submission_id}/source")

@@ -1,23 +1,55 @@
 // Keeps parts of a page fresh. An element with an id and data-live (seconds) is fetched again, from data-source or else
-// from the page's own address, until the server sends it without data-live.
+// from the page's own address, until the server sends it without data-live. With data-events it is not polled: the
+// server pushes its part that has data-pushed, and says when to fetch the whole again.
 import { isEdited } from "./unsent.js";
 
 const timers = new Map();
+const streams = new Map();
 const lastSent = new WeakMap();
+
+const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 
 export async function fetchPage(address, options) {
   const response = await fetch(address, options);
-  return new DOMParser().parseFromString(await response.text(), "text/html");
+  return parse(await response.text());
 }
 
 export function follow(region) {
-  clearTimeout(timers.get(region.id));
-  if (region.dataset.live) timers.set(region.id, setTimeout(() => refresh(region), region.dataset.live * 1000));
+  if (region.dataset.events && !document.hidden) listen(region);
+  else refreshAfter(region, region.dataset.live);
 }
+
+function stop(region) {
+  clearTimeout(timers.get(region.id));
+  timers.delete(region.id);
+  streams.get(region.id)?.close();
+  streams.delete(region.id);
+}
+
+function refreshAfter(region, seconds) {
+  stop(region);
+  if (seconds !== undefined) timers.set(region.id, setTimeout(() => refresh(region), seconds * 1000));
+}
+
+function listen(region) {
+  stop(region);
+  const stream = new EventSource(region.dataset.events);
+  streams.set(region.id, stream);
+  stream.addEventListener("message", ({ data }) => {
+    const [page, part] = [parse(data), region.querySelector("[data-pushed]")];
+    if (!region.dataset.source) document.title = page.title;
+    if (part.innerHTML.trim() !== page.body.innerHTML.trim()) part.replaceChildren(...page.body.childNodes);
+  });
+  stream.addEventListener("ended", () => refreshAfter(region, 0));
+  stream.addEventListener("error", () => refreshAfter(region, region.dataset.live));
+}
+
+// A browser opens only six connections to a site, so tabs in the background must keep none.
+document.addEventListener("visibilitychange", () => document.querySelectorAll("[data-events]").forEach(follow));
 
 // The element itself stays, so that a screen reader announces what changed in it.
 export function replace(region, fresh) {
-  for (const key of ["live", "source"]) {
+  for (const key of ["live", "source", "events"]) {
     if (fresh.dataset[key]) region.dataset[key] = fresh.dataset[key];
     else delete region.dataset[key];
   }
@@ -46,7 +78,7 @@ async function refresh(region) {
       return replace(region, fresh);
     }
   }
-  follow(region);
+  refreshAfter(region, region.dataset.live);
 }
 
 // Moving a field would end a word that an input method is composing, or close a list.
