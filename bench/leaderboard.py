@@ -4,7 +4,8 @@
 
 Each entrant has 100 judged submissions to 10 problems of one running contest, so every entrant is on every
 leaderboard. Both sizes are served at once and asked in turn, so the machine's load is the same for both. The exit
-status is 1 if a target is missed. Rows in brackets have the looser one. Each page of standings is read after a new result.
+status is 1 if a target is missed. Rows in brackets have the looser one. Each page of standings is read after a new
+result.
 """
 
 import argparse

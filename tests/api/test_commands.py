@@ -34,6 +34,14 @@ def test_submit_follows_to_the_verdict(one_world, url, run, result, status, word
     assert f"{url}/submissions/" in done.stderr
 
 
+def test_submit_says_that_a_late_one_is_practice(one_world, url, run):
+    one_world.organizer.create_contest()
+    one_world.organizer.post("/contests/cup/end")
+    run("login", url, "--token", "-", input=one_world.user("ada").token)
+    done = run("submit", "tanh", "solution.py", "--no-wait")
+    assert (done.exit_code, "It is practice" in done.stderr) == (0, True)
+
+
 def test_what_goes_wrong_is_said_in_a_sentence(one_world, url, run, monkeypatch):
     def refusal(*arguments):
         done = run(*arguments)
