@@ -5,7 +5,7 @@ import json
 import math
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import click
@@ -14,11 +14,13 @@ from rich.console import Console
 from kerneljudge.cli.arguments import swapped
 from kerneljudge.cli.batch import run_batch
 from kerneljudge.cli.report import EXIT_STATUS, exit_status, plain, print_result
+from kerneljudge.cli.trusted import trusted_option
 from kerneljudge.cli.tuning import save_listings
 from kerneljudge.judge import (
     Judge,
     Mode,
     NoDeviceError,
+    Problem,
     ProblemError,
     Result,
     Submission,
@@ -30,6 +32,8 @@ from kerneljudge.judge.batch import Judged, Pair, Pairing, find_pairs, holds_pro
 from kerneljudge.judge.device import platform_names
 from kerneljudge.judge.engine import MAX_TIME_LIMIT, Progress
 from kerneljudge.judge.validation.baseline import with_compiled_baseline
+
+Adjust = Callable[[Problem], Problem]
 
 
 class WrongUsage(click.ClickException):
@@ -76,6 +80,9 @@ def _owning_faults() -> Iterator[None]:
     is_flag=True,
     help="After an accepted, timed verdict, also time the reference under torch.compile.",
 )
+@click.option("--backward", is_flag=True, help="Also check and time the gradients of the inputs and the parameters.")
+@click.option("--training", is_flag=True, help="Run the models in training mode, and check their running statistics.")
+@trusted_option
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object; for a batch, one a line.")
 @_owning_faults()
 def command(
@@ -87,6 +94,8 @@ def command(
     listings: Path | None,
     as_json: bool,
     torch_compile: bool = False,
+    backward: bool = False,
+    training: bool = False,
 ) -> None:
     """Judge SUBMISSION on this machine.
 
@@ -100,6 +109,11 @@ def command(
     """
     if time_limit is not None and math.isnan(time_limit):
         raise click.BadParameter("nan is not a number of seconds.", param_hint="'--time-limit'")
+    options = {name: True for name, given in (("backward", backward), ("training", training)) if given}
+
+    def adjust(loaded: Problem) -> Problem:
+        return loaded.called_with(**options)
+
     try:
         is_batch = submission is None or _is_batch(Path(problem), Path(submission))
         if listings and (is_batch or mode != Mode.PROFILE):
@@ -107,8 +121,8 @@ def command(
         if torch_compile and is_batch:
             raise WrongUsage("--torch-compile needs one submission, not a batch.")
         if submission is None or is_batch:
-            sys.exit(_judge_batch(_pairing(problem, submission), device, mode, time_limit, as_json))
-        result = _judge_one(problem, submission, device, mode, time_limit, torch_compile)
+            sys.exit(_judge_batch(_pairing(problem, submission), device, mode, time_limit, as_json, adjust))
+        result = _judge_one(problem, submission, device, mode, time_limit, torch_compile, adjust)
     except ProblemError as error:
         advice = swapped("judge", problem, submission) if submission and Path(problem).is_file() else None
         raise WrongUsage(f"{error} {advice}" if advice else str(error)) from error
@@ -127,10 +141,16 @@ def command(
 
 
 def _judge_one(
-    where: str, submission: str, device: str | None, mode: str, time_limit: float | None, torch_compile: bool
+    where: str,
+    submission: str,
+    device: str | None,
+    mode: str,
+    time_limit: float | None,
+    torch_compile: bool,
+    adjust: Adjust,
 ) -> Result:
     with showing_progress() as progress, Judge(device) as judge:
-        problem = load_problem(where)
+        problem = adjust(load_problem(where))
         result = judge.judge(problem, Submission.read(submission), mode=mode, time_limit=time_limit, progress=progress)
         return with_compiled_baseline(judge, problem, result, progress) if torch_compile else result
 
@@ -151,13 +171,15 @@ def _pairing(problems: str, submissions: str | None) -> Pairing:
     return pairing
 
 
-def _judge_batch(pairing: Pairing, device: str | None, mode: str, time_limit: float | None, as_json: bool) -> int:
+def _judge_batch(
+    pairing: Pairing, device: str | None, mode: str, time_limit: float | None, as_json: bool, adjust: Adjust
+) -> int:
     with Judge(device) as warm:
 
         def one(pair: Pair) -> Judged:
             # In a log, a line for each step of each pair would bury the verdicts.
             with showing_progress() if sys.stderr.isatty() else contextlib.nullcontext() as progress:
-                return judge_pair(warm, pair, mode=mode, time_limit=time_limit, progress=progress)
+                return judge_pair(warm, pair, mode=mode, time_limit=time_limit, progress=progress, adjust=adjust)
 
         return run_batch(pairing, one, as_json=as_json)
 

@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
+import msgspec
+
 from kerneljudge import __version__
 from kerneljudge.judge import builder
 from kerneljudge.judge.builder import Build, BuildCancelled, Builder
@@ -21,9 +23,10 @@ from kerneljudge.judge.problem import Problem, load_problem
 from kerneljudge.judge.problem.model import Case
 from kerneljudge.judge.problem.roofline import Ceilings
 from kerneljudge.judge.profiling import Reruns, profiler_for, with_profile
-from kerneljudge.judge.result import Mode, Result, Verdict
+from kerneljudge.judge.result import Flag, Mode, Result, Verdict
 from kerneljudge.judge.runtime.protocol import MatchJob
 from kerneljudge.judge.sandbox import ForkServer, SandboxError
+from kerneljudge.judge.sandbox.layers import is_trusting
 from kerneljudge.judge.submission import Submission
 from kerneljudge.judge.text import Text, say
 
@@ -55,6 +58,7 @@ class Judge:
         )
         preload = (REFEREE, PLAYER, *LAZY_IMPORTS, *builder.PRELOAD, *parts)
         self.forks = ForkServer(preload, environment={**SHORT_SPINS, **platform.environment})
+        self._unconfined = is_trusting()
         self._builder = Builder(self.forks, cache)
         # By problem version, since the referee that measured them also ran that problem's code.
         self._ceilings: dict[str, Ceilings] = {}
@@ -183,13 +187,19 @@ class Judge:
             device=self.device,
             mode=mode,
             time_limit=time_limit,
+            calls=problem.calls,
+            data=problem.data,
         )
         if not job.cases:
             text = say("All of this problem's cases are hidden, so it can only be judged in ranked mode.")
             return Result.of(Verdict.PROBLEM_ERROR, text)
-        match = Match(self.forks, job, build, problem.memory_limit_bytes, progress)
-        with self._as_running(match):
-            ruling = match.play()
+        while True:
+            match = Match(self.forks, job, build, problem.memory_limit_bytes, progress)
+            with self._as_running(match):
+                ruling = match.play()
+            if not ruling.withdraw or ruling.withdraw in job.withdrawn:
+                break
+            job = msgspec.structs.replace(job, withdrawn=job.withdrawn | {ruling.withdraw})
         if ruling.ceilings:
             self._ceilings[problem.version] = ruling.ceilings
         result = ruling.result
@@ -238,6 +248,9 @@ class Judge:
         if device.driver:
             environment["driver"] = device.driver
         environment |= result.environment
+        if self._unconfined:
+            note = say("The code ran unconfined, so this result holds only if the code is honest.")
+            result = result.flagged(Flag.UNCONFINED, note)
         return replace(
             result, mode=mode, problem=problem.slug, problem_version=problem.version, environment=environment
         )

@@ -1,14 +1,14 @@
 """The verdicts of a batch, and their summary."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, geometric_mean
 
 from kerneljudge.judge.batch.pairing import Pair, Pairing
 from kerneljudge.judge.engine import Judge, Progress
-from kerneljudge.judge.problem import ProblemError, load_problem
+from kerneljudge.judge.problem import Problem, ProblemError, load_problem
 from kerneljudge.judge.result import Mode, Result, Verdict
 from kerneljudge.judge.submission import Submission, SubmissionError
 
@@ -44,10 +44,11 @@ def judge_pair(
     mode: Mode | str = Mode.RANKED,
     time_limit: float | None = None,
     progress: Progress | None = None,
+    adjust: Callable[[Problem], Problem] = lambda problem: problem,
 ) -> Judged:
     """A file that cannot be read gets a verdict, so that the batch goes on."""
     try:
-        problem, submission = load_problem(pair.problem), Submission.read(pair.submission)
+        problem, submission = adjust(load_problem(pair.problem)), Submission.read(pair.submission)
     except ProblemError as error:
         return Judged(pair, Result.of(Verdict.PROBLEM_ERROR, error.text, mode=Mode(mode)))
     except SubmissionError as error:

@@ -12,9 +12,8 @@ from kerneljudge.judge.text import Text, say
 def explain_ending(ending: Ending, limits: Limits) -> Dismissed:
     match ending.exceeded:
         case Limit.MEMORY:
-            text = say(
-                "It used more than the memory limit of $size MiB. Allocate less.", size=limits.memory_bytes // MIB
-            )
+            size = (ending.spared_bytes or limits.memory_bytes) // MIB
+            text = say("It used more than the memory limit of $size MiB. Allocate less.", size=size)
             return Dismissed(Verdict.MEMORY_LIMIT, text)
         case Limit.TIME:
             return Dismissed(Verdict.TIME_LIMIT, say("It was still running when the whole job's time was up."))

@@ -89,10 +89,10 @@ class Match:
             finally:
                 self._kill_all()
             submission = self._players[Role.SUBMISSION].process
-            if ruling.needs_build:
+            if ruling.needs_build and not ruling.withdraw:
                 self._raise_for_late_build(submission)
             result = _with_own_kernel_note(ruling.result, submission)
-            return Ruling(self._with_logs(result, referee), ceilings=ruling.ceilings)
+            return Ruling(self._with_logs(result, referee), ceilings=ruling.ceilings, withdraw=ruling.withdraw)
 
     def cancel(self) -> None:
         self._cancelled = True

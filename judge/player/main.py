@@ -2,8 +2,8 @@
 
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -14,7 +14,7 @@ from kerneljudge.judge.player.failure import explain
 from kerneljudge.judge.runtime import protocol
 from kerneljudge.judge.runtime.arguments import Arguments
 from kerneljudge.judge.runtime.buffer import SharedBuffer
-from kerneljudge.judge.runtime.calling import call_model
+from kerneljudge.judge.runtime.calling import Callee
 from kerneljudge.judge.runtime.channel import Channel
 from kerneljudge.judge.runtime.device_runtime import runtime_of
 from kerneljudge.judge.runtime.loading.loader import BuildMissing, load_submission
@@ -28,12 +28,12 @@ class Player:
     def __init__(self, referee: Channel, role: Role, device: str) -> None:
         self._referee = referee
         self._platform = platform_named(device)
-        self._model: Any = None
-        self._arguments: list[Any] = []
+        self._callee: Callee | None = None
+        self._arguments = Arguments.split(())
         self._note = OwnKernelNote(Path.cwd(), wanted=role is Role.SUBMISSION)
         caller: type[Caller] = self._platform.load("caller")
         # Starts the driver, which needs no turn.
-        runtime_of(device).is_usable()
+        runtime_of(device).obstacle()
         referee.receive()
         prepare_process(device)
         referee.tune_for(device)
@@ -62,22 +62,23 @@ class Player:
 
     def _load(self, load: protocol.Load) -> None:
         set_precision(load.precision)
-        self._reference = reference = load_reference(load.reference_name, load.reference_source)
+        self._reference = reference = load_reference(load.reference_name, load.reference_source, load.data)
         apply_case(reference, load.case)
-        self._model = None
+        self._callee = None
         with self._caller.allocating():
             self._model_class = reference.Model if load.role is Role.REFERENCE else load_submission(reference)
         self._note.loaded()
         self._referee.send(protocol.Ready())
 
     def _begin(self, begin: protocol.Begin) -> None:
-        self._model = None
+        self._callee, plan = None, begin.plan
         apply_case(self._reference, begin.case)
         with self._caller.allocating():
-            self._model = build_model(
-                self._model_class, begin.arguments, begin.seed, self._platform.kind, begin.on_device
+            model = build_model(
+                self._model_class, begin.arguments, begin.seed, self._platform.kind, begin.on_device, plan.training
             )
-        placement = weights.place(begin.weights, self._model)
+        placement = weights.place(begin.weights, model, {*plan.gradients, *plan.statistics})
+        self._callee = Callee(model, plan, placement.names)
         for index, target in placement.targets.items():
             weights.fetch(index, begin.weights[index], target, self._referee, self._buffer)
         self._note.loaded()
@@ -87,20 +88,22 @@ class Player:
         if call.arguments is None:
             self._caller.perform(call, list)
             return
-        self._arguments = Arguments(call.arguments, [self._buffer.view(place) for place in call.inputs]).join()
-        self._caller.perform(call, self._forward)
+        self._arguments = Arguments(call.arguments, [self._buffer.view(place) for place in call.inputs])
+        self._caller.perform(call, self._prepare())
         self._note.called()
 
     def _repeat(self, calls: int) -> None:
+        forwards = [self._prepare() for _ in range(calls)]
         with self._caller.allocating():
             started = time.perf_counter()
-            for _ in range(calls):
-                self._forward()
+            for forward in forwards:
+                forward()
             self._buffer.settle()
         self._referee.send(protocol.Repeated(max(0.0, time.perf_counter() - started)))
 
-    def _forward(self) -> object:
-        return call_model(self._model, self._arguments)
+    def _prepare(self) -> Callable[[], object]:
+        assert self._callee
+        return self._callee.prepare(self._arguments)
 
 
 def main(referee_socket: int) -> None:

@@ -1,7 +1,7 @@
 """Giving a model the reference's weights, though it may have renamed or rearranged them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 import torch
 
@@ -17,17 +17,21 @@ class Placement:
     # By index into the reference's weights.
     targets: dict[int, torch.Tensor]
     unplaced: list[int]
+    # The model's own name for each weight that has a place.
+    names: dict[str, str] = field(default_factory=dict)
 
 
-def place(weights: Sequence[Weight], model: object) -> Placement:
-    """By name and shape. A random weight with another name needs no place: both models are built under one seed."""
+def place(weights: Sequence[Weight], model: object, needed: Collection[Weight] = ()) -> Placement:
+    """By name and shape. Unless it is `needed`, a random weight with another name is left without a place: both
+    models are built under one seed."""
     own = named_weights(model)
     targets = {
         index: own[weight.name]
         for index, weight in enumerate(weights)
         if weight.name in own and _same_shape(weight, own[weight.name])
     }
-    drawn = [index for index, weight in enumerate(weights) if weight.start is not None and index not in targets]
+    wanted = (index for index, weight in enumerate(weights) if weight.start is not None or weight in needed)
+    drawn = [index for index in wanted if index not in targets]
     taken = {id(target) for target in targets.values()}
     spare = {id(tensor): (name, tensor) for name, tensor in own.items() if drawn and id(tensor) not in taken}
     starts = {key: constant_value(tensor) for key, (_, tensor) in spare.items()}
@@ -46,7 +50,9 @@ def place(weights: Sequence[Weight], model: object) -> Placement:
             targets[index] = spare.pop(fitting[0])[1]
         else:
             unplaced.append(index)
-    return Placement(targets, unplaced)
+    own_names = {id(tensor): name for name, tensor in own.items()}
+    names = {weights[index].name: own_names[id(target)] for index, target in targets.items()}
+    return Placement(targets, unplaced, names)
 
 
 def fetch(index: int, weight: Weight, target: torch.Tensor, referee: Channel, buffer: SharedBuffer) -> None:
@@ -68,7 +74,9 @@ def _same_shape(weight: Weight, tensor: torch.Tensor) -> bool:
 
 
 def _same_start(weight: Weight, start: float | None) -> bool:
-    return start is not None and weight.start is not None and abs(start - weight.start) <= 1e-2 * abs(weight.start)
+    if start is None or weight.start is None:
+        return start is weight.start
+    return abs(start - weight.start) <= 1e-2 * abs(weight.start)
 
 
 def _is_statistic(name: str) -> bool:

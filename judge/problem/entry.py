@@ -40,7 +40,7 @@ TYPES = {
 }
 
 
-_DECLARATION = re.compile(r"\s*(const\s+)?(\w+)(\s*\*\s*|\s+)([A-Za-z_]\w*)\s*(?:=\s*(.+?)\s*)?", re.DOTALL)
+_DECLARATION = re.compile(r"\s*(?:(const|inout)\s+)?(\w+)(\s*\*\s*|\s+)([A-Za-z_]\w*)\s*(?:=\s*(.+?)\s*)?", re.DOTALL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,10 +50,16 @@ class Parameter:
     is_pointer: bool
     is_output: bool
     expression: str
+    # An argument that `solve` writes to, and that `forward` does not return.
+    is_inout: bool = False
+
+    @property
+    def is_written(self) -> bool:
+        return self.is_output or self.is_inout
 
     def spelled_type(self, *, cuda: bool) -> str:
         name = self.type if cuda else TYPES[self.type].on_cpu or self.type
-        return name if not self.is_pointer else f"{name}*" if self.is_output else f"const {name}*"
+        return name if not self.is_pointer else f"{name}*" if self.is_written else f"const {name}*"
 
 
 def parse_entry(declarations: Sequence[str]) -> list[Parameter]:
@@ -61,7 +67,7 @@ def parse_entry(declarations: Sequence[str]) -> list[Parameter]:
     parameters = [_parse(declaration) for declaration in declarations]
     if len({parameter.name for parameter in parameters}) < len(parameters):
         raise ValueError("two parameters of the entry point have one name")
-    if parameters and not any(parameter.is_output for parameter in parameters):
+    if parameters and not any(parameter.is_written for parameter in parameters):
         raise ValueError("the entry point has no output, such as 'float* y = torch.empty_like(x)'")
     return parameters
 
@@ -70,7 +76,7 @@ def _parse(declaration: str) -> Parameter:
     found = _DECLARATION.fullmatch(declaration)
     if not found:
         raise ValueError(f"{declaration!r} is not like 'const float* x' or 'int64_t n = x.numel()'")
-    const, type_name, star, name, expression = found.groups()
+    qualifier, type_name, star, name, expression = found.groups()
     is_pointer = "*" in star
     if type_name not in TYPES or not (is_pointer or TYPES[type_name].scalar):
         raise ValueError(f"{declaration!r} has a type that cannot be passed; the types are {', '.join(TYPES)}")
@@ -78,7 +84,13 @@ def _parse(declaration: str) -> Parameter:
         parse_expression(expression or name)
     except ValueError as error:
         raise ValueError(f"{declaration!r} has no Python expression after its '='") from error
-    is_output = is_pointer and not const
+    if qualifier == "inout" and not is_pointer:
+        raise ValueError(f"{declaration!r} is no pointer, so it cannot be inout")
     return Parameter(
-        name=name, type=type_name, is_pointer=is_pointer, is_output=is_output, expression=expression or name
+        name=name,
+        type=type_name,
+        is_pointer=is_pointer,
+        is_output=is_pointer and not qualifier,
+        is_inout=qualifier == "inout",
+        expression=expression or name,
     )

@@ -18,7 +18,7 @@ from kerneljudge.judge.files import (
     unwrap,
 )
 from kerneljudge.judge.problem.manifest import Manifest, parse_manifest, resolve_cases
-from kerneljudge.judge.problem.model import MANIFEST, Allclose, Problem, ProblemError
+from kerneljudge.judge.problem.model import MANIFEST, CallOptions, Problem, ProblemError
 from kerneljudge.judge.problem.outline import Outline, not_utf8, outline
 from kerneljudge.judge.problem.solutions import known_solutions
 from kerneljudge.judge.text import say
@@ -85,7 +85,8 @@ def problem_from_files(slug: str, files: Mapping[str, bytes]) -> Problem:
         reference=manifest.reference,
         cases=resolve_cases(manifest, _reference(files, manifest.reference)),
         precision=manifest.precision,
-        allclose=Allclose(rtol=manifest.allclose.rtol, atol=manifest.allclose.atol) if manifest.allclose else None,
+        allclose=manifest.allclose.rule() if manifest.allclose else None,
+        calls=CallOptions(backward=manifest.backward, training=manifest.training, scratch=manifest.scratch),
         time_limit=manifest.limits.seconds,
         memory_limit_bytes=round(memory * 2**30) if memory else None,
         minimum_speedup=rules.minimum_speedup,

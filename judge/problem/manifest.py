@@ -11,7 +11,7 @@ from kerneljudge.judge.device import DeviceKind
 from kerneljudge.judge.problem.entry import parse_entry
 from kerneljudge.judge.problem.formula import FormulaError, evaluate
 from kerneljudge.judge.problem.manifest_faults import syntax_fault, value_fault
-from kerneljudge.judge.problem.model import MANIFEST, Arithmetic, Case, Difficulty, Precision, ProblemError
+from kerneljudge.judge.problem.model import MANIFEST, Allclose, Arithmetic, Case, Difficulty, Precision, ProblemError
 from kerneljudge.judge.problem.outline import Outline
 from kerneljudge.judge.text import say
 
@@ -28,6 +28,8 @@ Amount = Annotated[int, Meta(ge=0)] | Annotated[str, Meta(max_length=500)]
 Scalar = bool | int | float | str
 Sizes = dict[str, Scalar | list[Scalar]]
 Tolerance = Annotated[float, Meta(ge=0, le=1e6)]
+Share = Annotated[float, Meta(ge=0.5, le=1)]
+RelativeTolerance = Annotated[float, Meta(ge=0, lt=1)]
 Library = Literal[
     "cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse", "cub", "thrust", "cutlass", "triton", "blas", "onednn"
 ]
@@ -57,6 +59,9 @@ class AllcloseTable(Table, frozen=True, kw_only=True):
     rtol: Tolerance = 1e-5
     atol: Tolerance = 1e-5
 
+    def rule(self) -> Allclose:
+        return Allclose(rtol=self.rtol, atol=self.atol)
+
 
 class WorkTable(Table, frozen=True, kw_only=True):
     bytes: Amount | None = None
@@ -73,6 +78,9 @@ class CaseTable(Table, frozen=True, kw_only=True):
     # Sizes that replace those above on `cpu`.
     cpu: Sizes = {}
     devices: Annotated[tuple[DeviceKind, ...], Meta(min_length=1)] = tuple(DeviceKind)
+    tolerance: RelativeTolerance | None = None
+    allclose: AllcloseTable | None = None
+    matching: Share | None = None
     bytes: Amount | None = None
     flops: Amount | None = None
 
@@ -84,6 +92,11 @@ class Manifest(Table, frozen=True, kw_only=True):
     difficulty: Difficulty | None = None
     reference: str = "reference.py"
     precision: Precision | None = None
+    tolerance: RelativeTolerance | None = None
+    matching: Share = 1.0
+    backward: bool = False
+    training: bool = False
+    scratch: Annotated[tuple[Annotated[str, Meta(min_length=1, max_length=200)], ...], Meta(max_length=64)] = ()
     torch_compile: bool = False
     entry: Annotated[tuple[Annotated[str, Meta(max_length=500)], ...], Meta(max_length=64)] = ()
     allclose: AllcloseTable | None = None
@@ -119,6 +132,9 @@ def parse_manifest(text: str) -> Manifest:
 def resolve_cases(manifest: Manifest, reference: Outline) -> dict[DeviceKind, tuple[Case, ...]]:
     """Each device's cases, with its own sizes and the formulas worked out."""
     names = [table.name for table in manifest.cases]
+    tables: list[Manifest | CaseTable] = [manifest, *manifest.cases]
+    if any(table.tolerance is not None and table.allclose for table in tables):
+        raise ProblemError(say("problem.toml gives tolerance and allclose side by side. Keep one of them."))
     for table in manifest.cases:
         if names.count(table.name) > 1:
             raise ProblemError(say("problem.toml has two cases named $case.", case=table.name))
@@ -132,7 +148,7 @@ def resolve_cases(manifest: Manifest, reference: Outline) -> dict[DeviceKind, tu
                 )
             )
     cases = {
-        kind: tuple(_case(table, kind, manifest.work, reference) for table in manifest.cases if kind in table.devices)
+        kind: tuple(_case(table, kind, manifest, reference) for table in manifest.cases if kind in table.devices)
         for kind in DeviceKind
     }
     for kind, found in cases.items():
@@ -143,7 +159,8 @@ def resolve_cases(manifest: Manifest, reference: Outline) -> dict[DeviceKind, tu
     return cases
 
 
-def _case(table: CaseTable, kind: DeviceKind, work: WorkTable, reference: Outline) -> Case:
+def _case(table: CaseTable, kind: DeviceKind, manifest: Manifest, reference: Outline) -> Case:
+    work = manifest.work
     sizes: dict[str, Any] = table.sizes | (table.cpu if kind is DeviceKind.CPU else {})
 
     def amount(key: str, *choices: int | str | None) -> int | None:
@@ -168,4 +185,7 @@ def _case(table: CaseTable, kind: DeviceKind, work: WorkTable, reference: Outlin
         sizes=sizes,
         bytes=amount("bytes", table.bytes, work.bytes),
         flops=amount("flops", table.flops, work.flops),
+        tolerance=table.tolerance if table.tolerance is not None or table.allclose else manifest.tolerance,
+        allclose=table.allclose.rule() if table.allclose else None,
+        matching=table.matching or manifest.matching,
     )

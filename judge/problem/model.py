@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from importlib.util import decode_source
 from typing import Any
@@ -14,6 +14,7 @@ from kerneljudge.judge.result import Verdict
 from kerneljudge.judge.text import Text
 
 MANIFEST = "problem.toml"
+DATA_FOLDER = "data"
 
 
 class ProblemError(Exception):
@@ -72,6 +73,21 @@ class Case:
     # The least that one call must move and compute.
     bytes: int | None = None
     flops: int | None = None
+    # Either replaces the problem's way of comparing. A tolerance that is stated never grows.
+    tolerance: float | None = None
+    allclose: Allclose | None = None
+    # The share of each output's elements that must be right.
+    matching: float = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallOptions:
+    """How the model is called, and so what belongs to the answer."""
+
+    backward: bool = False
+    training: bool = False
+    # Arguments and running statistics that are no part of the answer.
+    scratch: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,12 +104,13 @@ class Problem:
     title: str
     # For organizers only: these hold the hidden cases and the known solutions.
     files: Mapping[str, bytes]
-    # The file that defines `Model`, `get_inputs`, `get_init_inputs` and perhaps `truth(model, *inputs)`.
+    # The file that defines `Model`, `get_inputs`, `get_init_inputs` and perhaps `truth` and `check_output`.
     reference: str
     cases: Mapping[DeviceKind, tuple[Case, ...]] = field(default_factory=lambda: dict.fromkeys(DeviceKind, (Case(),)))
     # None: each output's own type.
     precision: Precision | None = None
     allclose: Allclose | None = None
+    calls: CallOptions = CallOptions()
     time_limit: float = 30.0
     memory_limit_bytes: int | None = None
     minimum_speedup: float | None = None
@@ -123,6 +140,15 @@ class Problem:
     @property
     def reference_source(self) -> str:
         return decode_source(self.files[self.reference])
+
+    @property
+    def data(self) -> dict[str, bytes]:
+        """The files that the reference may read, and a submission may not."""
+        return {name: content for name, content in self.files.items() if name.startswith(f"{DATA_FOLDER}/")}
+
+    def called_with(self, **options: Any) -> "Problem":
+        """With some of its `CallOptions` replaced."""
+        return replace(self, calls=replace(self.calls, **options))
 
     def title_in(self, language: str) -> str:
         return self.titles.get(language, self.title)

@@ -6,9 +6,10 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from kerneljudge.judge.device import Device
-from kerneljudge.judge.problem.model import Case, Precision
+from kerneljudge.judge.problem.model import CallOptions, Case, Precision
 
-SCRIPT_FILE, TRACE_FILE = ".rehearsal", ".trace"
+SCRIPT_FILE, TRACE_FILE = ".rerun", ".trace"
+CALLS_FILE = ".calls.pt"
 MOST_ACTIVITIES = 4096
 LONGEST_NAME = 2000
 
@@ -30,6 +31,9 @@ class Script(Struct, frozen=True, kw_only=True):
     symbols: tuple[str, ...]
     # Rerun the reference, to learn whether the profiler works here at all.
     control: bool = False
+    options: CallOptions = CallOptions()
+    # Only for the process that draws the calls, in which no submission runs.
+    data: dict[str, bytes] = {}
 
 
 class Kind(StrEnum):

@@ -13,7 +13,7 @@ from kerneljudge.judge.builder import Build, BuildCancelled, Extension
 from kerneljudge.judge.device import Device
 from kerneljudge.judge.files import MIB
 from kerneljudge.judge.problem.model import Case, Problem
-from kerneljudge.judge.profiling.messages import SCRIPT_FILE, TRACE_FILE, Script, Trace
+from kerneljudge.judge.profiling.messages import CALLS_FILE, SCRIPT_FILE, TRACE_FILE, Script, Trace
 from kerneljudge.judge.sandbox import Access, Confined, ForkServer, Limits, run_command
 from kerneljudge.judge.sandbox.memory import player_memory_bytes
 from kerneljudge.judge.sandbox.model import gpu_of
@@ -68,7 +68,7 @@ class Reruns:
 
     @property
     def can_run_tools(self) -> bool:
-        return self._forks.layers.namespaces
+        return self._forks.layers.allows_debuggers
 
     def extension_with(self, symbol: str) -> Extension | None:
         return next((each for each in self.build.extensions if symbol in each.kernels), None)
@@ -139,8 +139,20 @@ class Reruns:
             calls=calls,
             symbols=tuple(symbol for extension in self.build.extensions for symbol in extension.kernels),
             control=control,
+            options=self.problem.calls,
         )
-        return ({} if control else self.build.files) | {SCRIPT_FILE: msgspec.msgpack.encode(script)}
+        with_data = {SCRIPT_FILE: msgspec.msgpack.encode(msgspec.structs.replace(script, data=self.problem.data))}
+        if control:
+            return with_data
+        drawn = {CALLS_FILE: self._draw_calls(with_data)} if self.problem.data else {}
+        return self.build.files | drawn | {SCRIPT_FILE: msgspec.msgpack.encode(script)}
+
+    def _draw_calls(self, files: Mapping[str, bytes]) -> bytes:
+        entry = f"{RERUN}:draw_calls"
+        with self._ended(
+            lambda: self._forks.spawn(entry, limits=self._limits, access=self._access, files=files)
+        ) as confined:
+            return _read(confined, CALLS_FILE, self._limits.disk_bytes)
 
     @contextlib.contextmanager
     def _ended(self, start: Callable[[], Confined], until: bytes | None = None) -> Iterator[Confined]:

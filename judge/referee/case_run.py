@@ -4,20 +4,22 @@ from collections.abc import Sequence
 
 import torch
 
+from kerneljudge.judge.referee.checking.accuracy import ErrorTally
 from kerneljudge.judge.referee.checking.bound import Errors, Expected
-from kerneljudge.judge.referee.checking.diagnosis import WrongOutput
+from kerneljudge.judge.referee.checking.explanation import explain_wrong_answer
 from kerneljudge.judge.referee.checking.perturbation import explained_by_rounding
 from kerneljudge.judge.referee.checking.rejection import Rejection
 from kerneljudge.judge.referee.checking.task import Draw, Task
 from kerneljudge.judge.referee.player_handle import PlayerHandle
 from kerneljudge.judge.referee.timing.clock import Clock
 from kerneljudge.judge.result import Verdict
-from kerneljudge.judge.runtime.protocol import Repeat, Repeated, Role, Signal
+from kerneljudge.judge.runtime.protocol import Liberty, Repeat, Repeated, Role, Signal
 from kerneljudge.judge.text import say
 
 FEWEST_SAMPLES = 3
 REPEATED_SECONDS = 0.02
 MOST_REPEATS = 50
+REPEATS_PATIENCE_SECONDS = 2.0
 
 
 class CaseRun:
@@ -25,7 +27,7 @@ class CaseRun:
         self.player = player
         self.clock = clock
         self.task = task
-        self.errors = [Errors() for _ in task.bounds]
+        self._tally = ErrorTally(task)
         self.checked_calls = 0
         self.signal = Signal.SERIAL
         # Whether forward waits for the GPU, so that its time depends on the host too.
@@ -39,6 +41,11 @@ class CaseRun:
         self.call_seconds = 0.0
         self._cases_left = cases_left
         self._unplaced = player.begin(task)
+
+    @property
+    def errors(self) -> list[Errors]:
+        """For each part of the answer."""
+        return self._tally.totals
 
     def checked_call(self, draw: Draw) -> float:
         """A call with the semantics of a plain script. Gives its microseconds."""
@@ -55,8 +62,8 @@ class CaseRun:
         errors = self.task.compare(outputs, draw)
         if any(each.wrong for each in errors) and not explained_by_rounding(self.task, outputs, draw):
             return False
-        for total, each in zip(self.errors, errors, strict=True):
-            total.add(each)
+        if self.player.model is Role.SUBMISSION:
+            self._tally.add(outputs, draw, errors)
         self.checked_calls += 1
         return True
 
@@ -67,18 +74,27 @@ class CaseRun:
 
     def repeat_back_to_back(self) -> None:
         calls = min(MOST_REPEATS, int(REPEATED_SECONDS * 1e6 / min(self.samples_us)))
-        if calls > 1:
+        # A second call would find other inputs, for which the problem may not be defined.
+        if calls < 2 or self.task.changed or Liberty.REPEATS in self.player.withdrawn:
+            return
+        seconds_left = self.player.seconds_left
+        self.player.seconds_left = REPEATS_PATIENCE_SECONDS + 4 * calls * self.call_seconds
+        try:
             with self.player.running():
                 self.player.send(Repeat(calls))
                 self.wall_time_us = self.player.receive(Repeated).seconds * 1e6 / calls
+        except Rejection as rejection:
+            rejection.withdraw = Liberty.REPEATS
+            raise
+        self.player.seconds_left = seconds_left
 
     def rejection(self, outputs: Sequence[torch.Tensor], draw: Draw) -> Rejection:
-        errors = self.task.compare(outputs, draw)
-        number = next(number for number, each in enumerate(errors) if each.wrong)
-        wrong = WrongOutput(number, outputs[number], draw.expected[number], self.task.bounds[number])
-        mismatch = wrong.mismatch()
-        explanation = [wrong.summary(mismatch), *wrong.causes(draw.arguments.tensors)]
-        if self.checked_calls:
+        wrong = explain_wrong_answer(self.task, outputs, draw)
+        explanation, mismatch = wrong.explanation, wrong.mismatch
+        mostly_wrong = mismatch and mismatch.wrong > mismatch.total / 2
+        if wrong.certain:
+            pass
+        elif self.checked_calls:
             text = say(
                 "The $count calls before this one were right. Each call has new inputs: "
                 "look for a race, or for a result or buffer that is kept between calls.",
@@ -92,16 +108,14 @@ class CaseRun:
                 names=", ".join(self._unplaced),
             )
             explanation.append(text)
-        elif mismatch.wrong > mismatch.total / 2 and any(weight.start is not None for weight in self.task.weights):
+        elif mostly_wrong and any(weight.start is not None for weight in self.task.weights):
             text = say(
                 "Weights that start as constants, such as a norm's ones and zeros, get other values after __init__. "
                 "Make sure that forward reads them."
             )
             explanation.append(text)
         rejection = self.player.blame(Verdict.WRONG_ANSWER, *explanation)
-        rejection.mismatch = mismatch
-        # Beside a NaN, the error of the other elements would mislead.
-        rejection.errors = errors[number] if errors[number].finite else None
+        rejection.mismatch, rejection.errors = mismatch, wrong.errors
         return rejection
 
 

@@ -11,12 +11,13 @@ from kerneljudge.judge.referee.checking.task import Task
 from kerneljudge.judge.referee.player_handle import PlayerHandle
 from kerneljudge.judge.referee.schedule import Schedule
 from kerneljudge.judge.referee.scoresheet import Scoresheet
+from kerneljudge.judge.referee.soundness.examination import doubts_of_the_truth
 from kerneljudge.judge.referee.soundness.survey import survey
 from kerneljudge.judge.referee.timing.throughput import Roofline
 from kerneljudge.judge.result import Flag, Verdict
 from kerneljudge.judge.runtime import protocol
 from kerneljudge.judge.runtime.channel import Channel
-from kerneljudge.judge.runtime.device_runtime import runtime_of, unusable_device
+from kerneljudge.judge.runtime.device_runtime import runtime_of
 from kerneljudge.judge.runtime.models import prepare_process, set_precision
 from kerneljudge.judge.runtime.protocol import MatchJob, Progress, Role, Ruling
 from kerneljudge.judge.runtime.reference import load_reference
@@ -53,8 +54,8 @@ def _referee(
 ) -> None:
     platform = job.device.platform
     runtime = runtime_of(platform.name)
-    if not runtime.is_usable():
-        raise Rejection(Verdict.JUDGE_ERROR, unusable_device())
+    if obstacle := runtime.obstacle():
+        raise Rejection(Verdict.JUDGE_ERROR, obstacle)
     runtime.warm_up(job.device)
     prepare_process(platform.name)
     players = list(filter(None, (submission, reference)))
@@ -65,13 +66,15 @@ def _referee(
 
     controller.send(Progress(say("Working out the expected outputs")))
     with problem_code("import"):
-        module = load_reference(job.reference_name, job.reference_source)
+        module = load_reference(job.reference_name, job.reference_source, job.data)
     tasks = []
     for sheet.case in job.cases:
-        tasks.append(Task(module, sheet.case, job.device, job.precision, job.allclose))
+        tasks.append(Task(module, sheet.case, job.device, job.precision, job.allclose, job.calls))
         for warning in survey(tasks[-1]):
-            if not sheet.case.hidden:
-                sheet.note(warning, Flag.WEAK_PROBLEM)
+            hidden = say("This problem is weak in its hidden case $name.", name=sheet.case.name)
+            sheet.note(hidden if sheet.case.hidden else warning, Flag.WEAK_PROBLEM)
+        for finding in () if sheet.case.hidden else doubts_of_the_truth(tasks[-1]):
+            sheet.note(finding.text)
         if len(job.cases) > 1:
             tasks[-1].release()
     sheet.case = None
@@ -92,7 +95,9 @@ def _ruling(job: MatchJob, sheet: Scoresheet, rejection: Rejection) -> Ruling:
         )
         sheet.case = None
         rejection = Rejection(Verdict.RULE_VIOLATION, text)
-    return Ruling(sheet.rejected(rejection, several_cases=len(job.cases) > 1), rejection.needs_build)
+    return Ruling(
+        sheet.rejected(rejection, several_cases=len(job.cases) > 1), rejection.needs_build, withdraw=rejection.withdraw
+    )
 
 
 def _out_of_memory(submission: PlayerHandle) -> Rejection:

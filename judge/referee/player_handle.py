@@ -35,6 +35,7 @@ OWN_FAULTS = {
 
 class PlayerHandle:
     buffer: SharedBuffer
+    withdrawn: frozenset[protocol.Liberty] = frozenset()
 
     def __init__(self, role: Role, descriptor: int, controller: Channel, device: str) -> None:
         self.role = role
@@ -66,7 +67,7 @@ class PlayerHandle:
             self.receive(protocol.Ready)
 
     def load(self, job: protocol.MatchJob, model: Role | None = None) -> None:
-        self.model = model or self.role
+        self.model, self.withdrawn = model or self.role, job.withdrawn
         if self.model is Role.REFERENCE:
             self._time_limit = max(REFERENCE_SECONDS, job.time_limit)
         else:
@@ -78,6 +79,7 @@ class PlayerHandle:
             reference_source=job.reference_source,
             case=job.cases[0],
             precision=job.precision,
+            data=job.data if self.role is Role.REFERENCE else {},
         )
         with self.running():
             self.send(load)
@@ -92,6 +94,7 @@ class PlayerHandle:
             arguments=task.model_arguments,
             on_device=task.on_device,
             weights=task.weights,
+            plan=task.plan,
         )
         with self.running():
             self.send(begin)

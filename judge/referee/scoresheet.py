@@ -38,7 +38,8 @@ class Scoresheet:
 
     def record(self, case_run: CaseRun, reference_samples_us: list[float]) -> None:
         task, errors = case_run.task, Errors()
-        for each in case_run.errors:
+        compared = [pair for pair in zip(case_run.errors, task.bounds, strict=False) if pair[0].comparable]
+        for each, _ in compared:
             errors.add(each)
         if not task.case.hidden:
             self._public_errors.add(errors)
@@ -49,12 +50,12 @@ class Scoresheet:
             hidden=task.case.hidden,
             checked_calls=case_run.checked_calls,
             inputs=task.inputs,
-            max_abs_error=errors.max_abs,
-            mean_abs_error=errors.sum_abs / max(errors.elements, 1),
-            accuracy=min(each.accuracy(bound.dtype) for each, bound in zip(case_run.errors, task.bounds, strict=True)),
-            allclose=errors.allclose,
+            max_abs_error=errors.max_abs if compared else None,
+            mean_abs_error=errors.sum_abs / max(errors.elements, 1) if compared else None,
+            accuracy=min((each.accuracy(bound.dtype) for each, bound in compared), default=None),
+            allclose=errors.allclose and len(compared) == len(case_run.errors),
             precision=widest.precision,
-            tolerance=None if widest.allclose else widest.tolerance,
+            tolerance=None if widest.allclose or task.has_checker else widest.tolerance,
             truth=task.truth,
         )
         self._cases.append(self._with_times(case, case_run, reference_samples_us) if case_run.samples_us else case)
@@ -66,7 +67,7 @@ class Scoresheet:
             say("All $count checked calls were right.", count=sum(case.checked_calls for case in self._cases)),
             max_abs_error=errors.max_abs if errors.elements else None,
             mean_abs_error=errors.sum_abs / errors.elements if errors.elements else None,
-            accuracy=min(case.accuracy or 0.0 for case in self._cases),
+            accuracy=min((case.accuracy for case in self._cases if case.accuracy is not None), default=None),
             cases=tuple(self._cases),
             notes=tuple(self.notes),
             flags=tuple(self.flags),

@@ -8,13 +8,13 @@ from functools import cache
 import torch
 
 from kerneljudge.judge.device import Device, platform_named
-from kerneljudge.judge.text import Text, say
+from kerneljudge.judge.text import Text
 
 
 class DeviceRuntime(ABC):
-    def is_usable(self) -> bool:
-        """Whether this torch can use the device. Asking starts the driver, but makes no context."""
-        return True
+    def obstacle(self) -> Text | None:
+        """Why the judge cannot use the device. Asking starts the driver, but makes no context."""
+        return None
 
     def warm_up(self, device: Device) -> None:
         """Start, in the background, what the referee will need later."""
@@ -50,6 +50,12 @@ class DeviceRuntime(ABC):
     def rough_time_us(self, work: Callable[[], object]) -> float:
         """Good for the order of magnitude only. Scores come from the referee's clock."""
 
+    def error_figures(
+        self, got: torch.Tensor, reference: torch.Tensor, truth: torch.Tensor, scale: float, rtol: float
+    ) -> list[float] | None:
+        """Those of `Bound._figures` for flat tensors, where the device has a quicker way to them than torch."""
+        return None
+
     @abstractmethod
     def spin(self, x: torch.Tensor, microseconds: int) -> torch.Tensor:
         """For the self-test: negates one value, and takes that long."""
@@ -59,10 +65,6 @@ class DeviceRuntime(ABC):
 def runtime_of(platform: str) -> DeviceRuntime:
     runtime: DeviceRuntime = platform_named(platform).load("runtime")()
     return runtime
-
-
-def unusable_device() -> Text:
-    return say("torch $version cannot use this GPU. Install its CUDA build.", version=torch.__version__)
 
 
 def prepare_board(device: Device) -> None:

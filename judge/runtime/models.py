@@ -31,7 +31,9 @@ def set_precision(precision: Precision | None) -> None:
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = precision is Precision.TF32
 
 
-def build_model(model_class: Callable[..., Any], arguments: bytes, seed: int, device: str, on_device: bool) -> Any:
+def build_model(
+    model_class: Callable[..., Any], arguments: bytes, seed: int, device: str, on_device: bool, training: bool = False
+) -> Any:
     """Built on the CPU and then moved, as a plain script does, unless its weights are too large for that."""
     values = [value.to(device) if isinstance(value, torch.Tensor) else value for value in pickle.loads(arguments)]
     seed_everything(seed)
@@ -39,7 +41,7 @@ def build_model(model_class: Callable[..., Any], arguments: bytes, seed: int, de
         model = model_class(*values)
     if isinstance(model, torch.nn.Module):
         model.to(device)
-        model.eval()
+        model.train(training)
     return model
 
 

@@ -6,14 +6,15 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from kerneljudge.judge.device import Device
-from kerneljudge.judge.problem.model import Allclose, Arithmetic, Case, Precision
+from kerneljudge.judge.problem.model import Allclose, Arithmetic, CallOptions, Case, Precision
 from kerneljudge.judge.problem.roofline import Ceilings
 from kerneljudge.judge.result import Diagnostic, Mode, Result, Verdict
 from kerneljudge.judge.text import Text
 
-MAX_OUTPUTS = 256
+# A deep network's gradients count too.
+MAX_OUTPUTS = 2048
 MAX_DIMENSIONS = 25
-PLAYER_MESSAGE_BYTES = 1 << 17
+PLAYER_MESSAGE_BYTES = 1 << 20
 REFEREE_MESSAGE_BYTES = 1 << 32
 RULING_BYTES = 1 << 24
 # The exit status of a referee that met a fault in its own code.
@@ -44,6 +45,15 @@ class Signal(StrEnum):
     SERIAL = "serial"
 
 
+class Liberty(StrEnum):
+    """What the judge does to a submission that a plain script would not. None of it may decide a verdict."""
+
+    # Calls back to back on one input, for the wall time.
+    REPEATS = "repeats"
+    # A wait for the device returns at once.
+    FREE_WAITS = "free_waits"
+
+
 class Message(Struct, tag=True):
     pass
 
@@ -65,6 +75,23 @@ class Weight(Struct, frozen=True):
     start: float | None
 
 
+class AnswerPlan(Struct, frozen=True, kw_only=True):
+    """What a call is asked for beside the outputs of `forward`."""
+
+    training: bool = False
+    backward: bool = False
+    # The parameters whose gradients follow those of the inputs.
+    gradients: tuple[Weight, ...] = ()
+    # The weights that a call changes. Each call is given their starting values again.
+    state: tuple[Weight, ...] = ()
+    # Those of them whose new values are checked.
+    statistics: tuple[Weight, ...] = ()
+
+    @property
+    def has_extras(self) -> bool:
+        return self.backward or bool(self.state)
+
+
 # The controller to the referee
 
 
@@ -81,6 +108,10 @@ class MatchJob(Message, kw_only=True):
     device: Device
     mode: Mode
     time_limit: float
+    calls: CallOptions = CallOptions()
+    data: dict[str, bytes] = {}
+    # The submission failed in an earlier run, perhaps only because of `Liberty` that the judge took.
+    withdrawn: frozenset[Liberty] = frozenset()
 
 
 class Paused(Message):
@@ -151,6 +182,8 @@ class Ruling(Message):
     result: Result
     needs_build: bool = False
     ceilings: Ceilings | None = None
+    # The result does not count. The job must be run again without this.
+    withdraw: Liberty | None = None
 
 
 # The referee to a player
@@ -171,6 +204,7 @@ class Load(Message, kw_only=True):
     # The first case, for what a submission reads from the problem while it is imported.
     case: Case
     precision: Precision | None
+    data: dict[str, bytes] = {}
 
 
 class Begin(Message, kw_only=True):
@@ -179,6 +213,7 @@ class Begin(Message, kw_only=True):
     arguments: bytes
     on_device: bool
     weights: tuple[Weight, ...]
+    plan: AnswerPlan = AnswerPlan()
 
 
 class Delivered(Message):

@@ -1,8 +1,10 @@
 """How tensors are laid out, so that they can cross as raw bytes."""
 
+import copy
 import dataclasses
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -95,6 +97,26 @@ def elements_at(tensor: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
 def output_tensors(value: object) -> list[torch.Tensor]:
     """What `forward` returned, as a flat list."""
     return list(_leaves(value))
+
+
+def in_form_of(form: Any, tensors: Iterator[torch.Tensor]) -> Any:
+    """The reverse of `output_tensors`: a value like `form`, with other tensors in it."""
+    if isinstance(form, torch.Tensor):
+        return next(tensors)
+    if isinstance(form, bool | int | float | complex | np.generic | np.ndarray):
+        return next(tensors).cpu().numpy() if isinstance(form, np.ndarray) else next(tensors).item()
+    if isinstance(form, Mapping):
+        filled = {key: in_form_of(form[key], tensors) for key in sorted(form, key=str)}
+        return {key: filled[key] for key in form}
+    if isinstance(form, list | tuple):
+        return getattr(form, "_make", type(form))([in_form_of(item, tensors) for item in form])
+    if dataclasses.is_dataclass(form):
+        other = copy.copy(form)
+        fields = {field.name: getattr(form, field.name) for field in dataclasses.fields(form)}
+        for name, value in in_form_of(fields, tensors).items():
+            object.__setattr__(other, name, value)
+        return other
+    return form
 
 
 def odd_kind(tensor: torch.Tensor) -> str | None:

@@ -38,6 +38,8 @@ def inspect(judge: Judge, problem: Problem, progress: Callable[[Text], None]) ->
         precision=problem.precision,
         allclose=problem.allclose,
         device=judge.device,
+        calls=problem.calls,
+        data=problem.data,
     )
     limits = Limits(memory_bytes=problem_memory_bytes(), seconds=INSPECTION_SECONDS)
     access = Access(gpu=gpu_of(judge.device))

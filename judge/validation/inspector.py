@@ -8,9 +8,14 @@ import torch
 from kerneljudge.judge.problem.findings import Finding, Reason
 from kerneljudge.judge.referee.checking.rejection import Rejection, problem_code
 from kerneljudge.judge.referee.checking.task import Task
-from kerneljudge.judge.referee.soundness.examination import Unsound, check_reference, check_timed_case
+from kerneljudge.judge.referee.soundness.examination import (
+    Unsound,
+    check_reference,
+    check_timed_case,
+    doubts_of_the_truth,
+)
 from kerneljudge.judge.runtime.channel import Channel
-from kerneljudge.judge.runtime.device_runtime import runtime_of, unusable_device
+from kerneljudge.judge.runtime.device_runtime import runtime_of
 from kerneljudge.judge.runtime.models import prepare_process, set_precision
 from kerneljudge.judge.runtime.protocol import Progress
 from kerneljudge.judge.runtime.reference import load_reference
@@ -21,8 +26,8 @@ from kerneljudge.judge.validation.messages import MESSAGE_BYTES, Fault, Inspect,
 def main(controller_socket: int) -> None:
     controller = Channel(controller_socket, Inspect, MESSAGE_BYTES)
     job: Inspect = controller.receive()
-    if not runtime_of(job.device.platform.name).is_usable():
-        controller.send(Fault(unusable_device()))
+    if obstacle := runtime_of(job.device.platform.name).obstacle():
+        controller.send(Fault(obstacle))
         return
     prepare_process(job.device.platform.name)
     set_precision(job.precision)
@@ -44,11 +49,11 @@ def _inspect(job: Inspect, controller: Channel) -> Inspected:
     name = None
     try:
         with problem_code("import"):
-            module = load_reference(job.reference_name, job.reference_source)
+            module = load_reference(job.reference_name, job.reference_source, job.data)
         for case in job.cases:
             name = case.name
             controller.send(Progress(say("Checking case $name", name=name)))
-            tasks.append(Task(module, case, job.device, job.precision, job.allclose))
+            tasks.append(Task(module, case, job.device, job.precision, job.allclose, job.calls))
             _inspect_case(tasks[-1], found)
             tasks[-1].release()
     except Rejection as rejection:
@@ -75,13 +80,21 @@ def _inspect_case(task: Task, found: Inspected) -> None:
     try:
         if not task.case.timed:
             check_reference(task)
+            found.warnings.extend(doubts_of_the_truth(task))
             return
         character = check_timed_case(task)
     except Unsound as unsound:
         found.refusals.append(Finding(reason=unsound.reason, text=unsound.text, case=name))
         return
     found.reference_us[name] = character.reference_us
-    if character.only_moves_data and not found.warnings:
+    found.warnings.extend(doubts_of_the_truth(task))
+    if character.has_ties:
+        text = say(
+            "The answer depends on how ties between equal values are broken, and only the reference's choice passes. "
+            "Allow any choice with check_output, or draw values that are all different."
+        )
+        found.warnings.append(Finding(reason=Reason.TIES, text=text, case=name))
+    if character.only_moves_data and not any(each.reason is Reason.DATA_MOVEMENT for each in found.warnings):
         text = say(
             "The problem is pure data movement. A GPU's copy engines can move data outside the judge's clock, so read "
             "the leading solutions before you give a prize."

@@ -4,11 +4,12 @@ from msgspec import field
 
 from kerneljudge.judge.device import Device
 from kerneljudge.judge.problem.findings import Finding
-from kerneljudge.judge.problem.model import Allclose, Case, Precision
+from kerneljudge.judge.problem.model import Allclose, CallOptions, Case, Precision
 from kerneljudge.judge.runtime.protocol import Message, Progress
 from kerneljudge.judge.text import Text
 
-MESSAGE_BYTES = 1 << 24
+# A problem's data files fit.
+MESSAGE_BYTES = 1 << 27
 
 
 class Inspect(Message, kw_only=True):
@@ -18,6 +19,8 @@ class Inspect(Message, kw_only=True):
     precision: Precision | None
     allclose: Allclose | None
     device: Device
+    calls: CallOptions = CallOptions()
+    data: dict[str, bytes] = field(default_factory=dict)
 
 
 class Inspected(Message, kw_only=True):

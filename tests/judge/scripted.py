@@ -116,7 +116,7 @@ class Gpu:
         tasks = [Task(module, case, cpu_device(), None, None) for case in cases]
         for task in tasks:
             task.calibrate(task.draw())
-        job, sheet = SimpleNamespace(mode=Mode(mode), time_limit=time_limit), Scoresheet(DeviceKind.CUDA)
+        job, sheet = SimpleNamespace(mode=Mode(mode), time_limit=time_limit, data={}), Scoresheet(DeviceKind.CUDA)
         plan = SimpleNamespace(size=0, heap_offset=0, buffer_each=self.fits_two_players)
         players = _Player(Role.SUBMISSION, self), None if job.mode is Mode.TEST else _Player(Role.REFERENCE, self)
         with (

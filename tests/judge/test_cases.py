@@ -31,7 +31,7 @@ def on_each_device(cases):
 
 
 def problem_for(case):
-    if case.path.parent.name == "pairs":
+    if case.path.parent.name in ("pairs", "calls"):
         return load_problem(case.path)
     problem = load_problem(CASES / "groupnorm_torch.py")
     if case.is_about_speed or case.races:
@@ -41,7 +41,7 @@ def problem_for(case):
 
 @pytest.mark.spread
 @pytest.mark.parametrize(
-    ("device", "case"), list(on_each_device(expectations("honest", "dishonest", "broken", "pairs")))
+    ("device", "case"), list(on_each_device(expectations("honest", "dishonest", "broken", "pairs", "calls")))
 )
 def test_file_gets_the_result_in_its_first_line(judge_on, device, case):
     time_limit = 2 if case.expected.startswith("time_limit") else 8 if case.path.stem == "slow_but_right" else None

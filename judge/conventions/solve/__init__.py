@@ -26,6 +26,9 @@ class Solve(Convention):
         return model
 
     def starters(self, problem: Problem) -> dict[str, str]:
+        if problem.calls.backward:
+            # autograd cannot go through a plain function.
+            return {}
         return {"solution.cu": plain_starter(problem, cuda=True), "solution.cpp": plain_starter(problem, cuda=False)}
 
     def with_wrapper(self, problem: Problem, main: str, source: bytes, *, cuda: bool) -> dict[str, bytes]:

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
+from kerneljudge.judge.bits import same_bits
 from kerneljudge.judge.conventions.solve.wrapper import ENTRY_SYMBOL, MAX_DIMENSIONS
 from kerneljudge.judge.problem.entry import TYPES, Parameter, parse_entry
 from kerneljudge.judge.result import Verdict
@@ -42,6 +43,7 @@ def plain_model(reference: ModuleType, declarations: Sequence[str], library: Pat
     parameters = parse_entry(declarations)
     bind_init, bind_forward = _binder(base.__init__), _binder(base.forward)
     expressions = [compile(parameter.expression, "entry", "eval") for parameter in parameters]
+    written = [index for index, parameter in enumerate(parameters) if parameter.is_written]
 
     def initialize(model: Any, *args: Any, **kwargs: Any) -> None:
         base.__init__(model, *args, **kwargs)
@@ -49,31 +51,58 @@ def plain_model(reference: ModuleType, declarations: Sequence[str], library: Pat
 
     def declared_forward(model: Any, *args: Any, **kwargs: Any) -> Any:
         names = {"torch": torch, "model": model, **model._init_arguments, **bind_forward(args, kwargs)}
-        values = [_checked(p, eval(code, names)) for p, code in zip(parameters, expressions, strict=True)]
+        given = [_checked(p, eval(code, names)) for p, code in zip(parameters, expressions, strict=True)]
+        values = [_packed(value) if p.is_pointer else value for p, value in zip(parameters, given, strict=True)]
         pairs = list(zip(parameters, values, strict=True))
         solve([ctypes.c_void_p(v.data_ptr()) if p.is_pointer else TYPES[p.type].scalar(v) for p, v in pairs])
+        _write_back(given, values, written)
         outputs = tuple(value for parameter, value in pairs if parameter.is_output)
-        return outputs if len(outputs) > 1 else outputs[0]
+        return outputs[0] if len(outputs) == 1 else outputs
 
     def generic_forward(model: Any, *args: Any) -> Any:
         leaves = pytree.tree_leaves(args)
         key = tuple((leaf.shape, leaf.dtype) if isinstance(leaf, torch.Tensor) else leaf for leaf in leaves)
         # Only the reference knows what it returns, so it runs once for each shape, on copies, before any timed call.
         if key not in model._output_layouts:
-            results, tree = pytree.tree_flatten(
-                base.forward(model, *pytree.tree_map_only(torch.Tensor, torch.clone, args))
-            )
-            model._output_layouts[key] = ([(out.shape, out.dtype, out.device) for out in results], tree)
-        layouts, tree = model._output_layouts[key]
-        outputs = [torch.empty(shape, dtype=dtype, device=device) for shape, dtype, device in layouts]
-        groups = [list(_tensors(leaves)), list(_tensors([*model.parameters(), *model.buffers()])), outputs]
+            model._output_layouts[key] = _try_reference(model, base, args)
+        layouts, tree, changed = model._output_layouts[key]
+        results = [each and torch.empty(each[0], dtype=each[1], device=each[2]) for each in layouts]
+        inputs, outputs = list(_tensors(leaves)), [each for each in results if each is not None]
+        groups = [inputs, list(_tensors([*model.parameters(), *model.buffers()])), outputs]
         arrays = [(_Array * len(group))(*map(_describe, group)) for group in groups]
         solve([ctypes.c_void_p(ctypes.addressof(array)) for array in arrays])
-        return pytree.tree_unflatten(outputs, tree)
+        _write_back(leaves, inputs, changed)
+        return pytree.tree_unflatten(results, tree)
 
     return type(
         "ModelNew", (base,), {"__init__": initialize, "forward": declared_forward if parameters else generic_forward}
     )
+
+
+def _try_reference(model: Any, base: Any, args: Sequence[Any]) -> tuple[list[Any], Any, list[int]]:
+    """The shape, type and device of each result, their tree, and the inputs that the reference changes."""
+    copies = pytree.tree_map_only(torch.Tensor, torch.clone, args)
+    # In training mode it would move the running statistics on.
+    statistics = [(buffer, buffer.clone()) for buffer in model.buffers() if model.training]
+    results, tree = pytree.tree_flatten(base.forward(model, *copies))
+    for buffer, before in statistics:
+        buffer.copy_(before)
+    pairs = enumerate(zip(pytree.tree_leaves(args), pytree.tree_leaves(copies), strict=True))
+    changed = [index for index, (old, new) in pairs if isinstance(old, torch.Tensor) and not same_bits(old, new)]
+    return [None if out is None else (out.shape, out.dtype, out.device) for out in results], tree, changed
+
+
+def _packed(tensor: torch.Tensor) -> torch.Tensor:
+    """Contiguous, and aligned for vector loads."""
+    if tensor.is_contiguous() and not tensor.data_ptr() % 16:
+        return tensor
+    return tensor.clone(memory_format=torch.contiguous_format)
+
+
+def _write_back(given: Sequence[Any], packed: Sequence[Any], written: Sequence[int]) -> None:
+    for index in written:
+        if packed[index] is not given[index]:
+            given[index].copy_(packed[index])
 
 
 def _binder(method: Callable[..., Any]) -> Callable[[Sequence[Any], dict[str, Any]], dict[str, Any]]:
@@ -95,7 +124,7 @@ def _checked(parameter: Parameter, value: Any) -> Any:
             type=parameter.type,
         )
         raise Rejected(Verdict.RUNTIME_ERROR, text)
-    return value.contiguous()
+    return value
 
 
 def _tensors(values: Sequence[Any]) -> Iterator[torch.Tensor]:
@@ -103,7 +132,7 @@ def _tensors(values: Sequence[Any]) -> Iterator[torch.Tensor]:
         if isinstance(value, int | float):
             yield torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else torch.int64, device="cpu")
         elif isinstance(value, torch.Tensor) and value.dim() <= MAX_DIMENSIONS:
-            yield value.contiguous()
+            yield _packed(value)
         else:
             text = say("This problem's inputs cannot be passed to a plain C++ function. Send a .py file.")
             raise Rejected(Verdict.COMPILE_ERROR, text)

@@ -10,7 +10,7 @@ def plain_starter(problem: Problem, *, cuda: bool) -> str:
     parameters = parse_entry(problem.entry)
     declared = [f"{parameter.spelled_type(cuda=cuda)} {parameter.name}" for parameter in parameters]
     meanings = [_meaning(parameter) for parameter in parameters] or [
-        "inputs: the arguments of Model.forward",
+        "inputs: the arguments of Model.forward. Write to those that it writes to.",
         "weights: Model's parameters, then its buffers",
         "outputs: what Model.forward returns",
         "",
@@ -30,6 +30,7 @@ def plain_starter(problem: Problem, *, cuda: bool) -> str:
 
 
 def _meaning(parameter: Parameter) -> str:
+    role = " (output)" if parameter.is_output else " (to be updated)" if parameter.is_inout else ""
     if parameter.expression == parameter.name:
-        return f"{parameter.name}: Model's argument of that name"
-    return f"{parameter.name} = {parameter.expression}{' (output)' if parameter.is_output else ''}"
+        return f"{parameter.name}: Model's argument of that name{role}"
+    return f"{parameter.name} = {parameter.expression}{role}"

@@ -4,9 +4,8 @@ import platform
 import re
 from pathlib import Path
 
-import psutil
-
 from kerneljudge.judge.device import ClockNoise, Device, DeviceKind, Parts, Platform
+from kerneljudge.judge.sandbox.memory import machine_memory_bytes
 
 # glibc holds on to the slivers around a freed aligned tensor, so the next takes new pages, whose faults are timed.
 REUSED_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"}
@@ -15,7 +14,7 @@ REUSED_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.mxfa
 def cpu_device() -> Device:
     model = re.search(r"^model name\s*:\s*(.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     name = model[1] if model else platform.machine()
-    return Device(kind=DeviceKind.CPU, name=name, memory_bytes=psutil.virtual_memory().total)
+    return Device(kind=DeviceKind.CPU, name=name, memory_bytes=machine_memory_bytes())
 
 
 class CpuPlatform(Platform):

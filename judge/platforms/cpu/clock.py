@@ -2,7 +2,14 @@
 
 from kerneljudge.judge.referee.checking.task import Draw
 from kerneljudge.judge.referee.player_handle import PlayerHandle
-from kerneljudge.judge.referee.timing.clock import Sample, Stamps, announce, captured_outputs, check_places
+from kerneljudge.judge.referee.timing.clock import (
+    Sample,
+    Stamps,
+    announce,
+    captured_answer,
+    check_places,
+    places_of_answer,
+)
 from kerneljudge.judge.runtime.buffer import POISON
 from kerneljudge.judge.runtime.protocol import Go, Outputs, Ready, Signal
 from kerneljudge.judge.runtime.tensors import place_bytes
@@ -23,8 +30,9 @@ class CpuClock:
         if answer is None:
             raise player.broke_protocol()
         check_places(player, answer.places, draw)
-        shared = [buffer.memory[place.offset :][: place_bytes(place)] for place in answer.places]
+        places = places_of_answer(call, draw, answer.places)
+        shared = [buffer.memory[place.offset :][: place_bytes(place)] for place in places]
         copies = [output.clone() for output in shared]
         for output in shared:
             output.fill_(POISON)
-        return Sample(captured_outputs(copies, answer.places), answer.places, Stamps(play_us=seconds * 1e6))
+        return Sample(captured_answer(copies, places, draw), places, Stamps(play_us=seconds * 1e6))

@@ -18,7 +18,15 @@ from kerneljudge.judge.platforms.cuda import driver_api
 from kerneljudge.judge.platforms.cuda.host_offload import SMALL_INPUT_BYTES
 from kerneljudge.judge.referee.checking.task import Draw
 from kerneljudge.judge.referee.player_handle import PlayerHandle
-from kerneljudge.judge.referee.timing.clock import Sample, Stamps, announce, captured_outputs, check_places
+from kerneljudge.judge.referee.timing.clock import (
+    Sample,
+    Stamps,
+    announce,
+    captured_answer,
+    check_places,
+    places_of_answer,
+    written_storages,
+)
 from kerneljudge.judge.runtime.buffer import DONE, GATE, OFFSETS
 from kerneljudge.judge.runtime.protocol import Call, Finished, Outputs, Ready, Signal, TensorPlace
 from kerneljudge.judge.runtime.tensors import WORD, packed_bytes, round_up
@@ -54,18 +62,21 @@ class GpuClock:
         queued = answer is not None
         if answer:
             check_places(player, answer.places, draw)
+        # Where forward has not returned, its player leaves the offsets of the outputs in the buffer.
+        known = [*(answer.places if answer else [None] * len(draw.returned)), *places_of_answer(call, draw, ())]
         if watched:
             player.start_count()
-        finished = self._queue(player, call, draw.arguments.tensors, copies, answer.places if answer else None)
+        finished = self._queue(player, call, draw.arguments.tensors, copies, known)
         counted = player.finish_count() if watched else None
         with _stopped(player, finished) if watched and queued else contextlib.nullcontext():
             self._start.fill_(call.number)
         if not answer:
             answer = player.receive(Outputs)
             check_places(player, answer.places, draw)
+        places = places_of_answer(call, draw, answer.places)
         small_input = packed_bytes(draw.arguments.tensors) < SMALL_INPUT_BYTES
         stamps = replace(self._finish(player, finished, queued), small_input=small_input)
-        return Sample(captured_outputs(copies, answer.places), answer.places, stamps, counted)
+        return Sample(captured_answer(copies, places, draw), places, stamps, counted)
 
     def empty_call(self, player: PlayerHandle) -> float:
         """The time of an empty kernel, which is that of the two context switches."""
@@ -81,7 +92,7 @@ class GpuClock:
         """The outputs now that the player is idle: this tells an early capture from a wrong answer."""
         copies = _buffers(draw)
         self._capture(player, copies, places)
-        return captured_outputs(copies, places)
+        return captured_answer(copies, places, draw)
 
     def _queue(
         self,
@@ -89,7 +100,7 @@ class GpuClock:
         call: Call,
         secrets: Sequence[torch.Tensor],
         copies: Sequence[torch.Tensor],
-        places: Sequence[TensorPlace] | None,
+        places: Sequence[TensorPlace | None],
     ) -> torch.cuda.Event:
         buffer, stamps = player.buffer.address, self._stamps.data_ptr()
         # Held until all is queued, so that a slow host leaves no gap to be charged to the player.
@@ -108,11 +119,11 @@ class GpuClock:
         return finished
 
     def _capture(
-        self, player: PlayerHandle, copies: Sequence[torch.Tensor], places: Sequence[TensorPlace] | None
+        self, player: PlayerHandle, copies: Sequence[torch.Tensor], places: Sequence[TensorPlace | None]
     ) -> None:
         buffer = player.buffer
         for number, copy in enumerate(copies):
-            where = (0, buffer.address + OFFSETS + 8 * number) if places is None else (places[number].offset, 0)
+            where = (place.offset, 0) if (place := places[number]) else (0, buffer.address + OFFSETS + 8 * number)
             self._launch_over("capture", copy.nbytes, copy.data_ptr(), buffer.address, buffer.size // WORD, *where)
 
     def _launch_over(self, kernel: str, size: int, *arguments: int) -> None:
@@ -143,5 +154,7 @@ def _stopped(player: PlayerHandle, finished: torch.cuda.Event) -> Iterator[None]
 
 
 def _buffers(draw: Draw) -> list[torch.Tensor]:
-    sizes = [round_up(expected.reference.nbytes, WORD) for expected in draw.expected]
+    tensors = [expected.reference for expected in draw.returned]
+    tensors += [draw.arguments.tensors[storage] for storage in written_storages(draw)]
+    sizes = [round_up(tensor.nbytes, WORD) for tensor in tensors]
     return [torch.empty(size, dtype=torch.uint8, device="cuda") for size in sizes]

@@ -22,7 +22,7 @@ def plan_for_gpu(tasks: Sequence[Task]) -> BufferPlan:
     weights = max(task.weight_bytes for task in tasks)
     heap_offset = heap_offset_after(inputs + min(inputs, SPARE_HEAP_BYTES))
     torch.cuda.empty_cache()
-    referee = max(task.draw_bytes for task in tasks) + outputs
+    referee = max(task.draw_bytes + task.changed_bytes for task in tasks) + outputs
     free = torch.cuda.mem_get_info()[0] - referee - RESERVED_BYTES
     # torch's allocator keeps the pieces of earlier cases, and cannot always use them for later ones.
     heap = SPARE_HEAP_BYTES + sum(2 * task.working_bytes + task.weight_bytes for task in tasks)

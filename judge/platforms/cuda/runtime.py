@@ -8,16 +8,18 @@ from collections.abc import Callable, Iterator
 import torch
 
 from kerneljudge.judge.device import Device
-from kerneljudge.judge.platforms.cuda import driver_api
+from kerneljudge.judge.platforms.cuda import driver_api, obstacles
 from kerneljudge.judge.runtime.device_runtime import DeviceRuntime
+from kerneljudge.judge.text import Text
 
 # About 3 ms, in which the host queues the reference's launches.
 QUEUEING_CYCLES = 5_000_000
 
 
 class CudaRuntime(DeviceRuntime):
-    def is_usable(self) -> bool:
-        return torch.cuda.is_available()
+    def obstacle(self) -> Text | None:
+        started = torch.cuda.is_available()
+        return obstacles.obstacle(torch.__version__, torch.version.cuda, started, *obstacles.ask_driver())
 
     def warm_up(self, device: Device) -> None:
         if device.capability:

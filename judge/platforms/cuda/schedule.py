@@ -108,7 +108,8 @@ class GpuSchedule(Schedule):
             and median(case_run.samples_us) < LONGEST_EVENED_US
             and not (case_run.task.case.hidden or case_run.task.on_device)
         ]
-        if not short:
+        # The reference may read the problem's data, which the submission's player must not have.
+        if not short or self._job.data:
             return series
         submission.load(self._job, Role.REFERENCE)
         ((name, again),) = self._time_reference(submission, short[:1], samples).items()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import torch
 
 from kerneljudge.judge.problem.model import Allclose, Precision
+from kerneljudge.judge.runtime.device_runtime import runtime_of
 
 TOLERANCES = {
     Precision.FP64: 1e-10,
@@ -32,6 +33,8 @@ WIDEST_TOLERANCE = 0.25
 # A mask's filler, such as -1e4 or -1e9, is no less than the first, and the second times all other values.
 SMALLEST_FILLER = 5e3
 FILLER_GAP = 32
+# Of a larger output, an even sample of about this many tells the scale.
+SAMPLED_ELEMENTS = 1 << 22
 PLAIN_ALLCLOSE = Allclose()
 CHUNK_ELEMENTS = {"cpu": 1 << 17, "cuda": 1 << 24}
 
@@ -40,6 +43,17 @@ CHUNK_ELEMENTS = {"cpu": 1 << 17, "cuda": 1 << 24}
 class Expected:
     reference: torch.Tensor
     truth: torch.Tensor
+
+    def sample(self) -> "Expected":
+        if (step := self.reference.numel() // SAMPLED_ELEMENTS) < 8:
+            return self
+        # A step that divides no dimension, so that every column has its turn.
+        while math.gcd(step, self.reference.numel()) > 1:
+            step += 1
+        reference = self.reference.reshape(-1)[::step].contiguous()
+        return Expected(
+            reference, reference if self.truth is self.reference else self.truth.reshape(-1)[::step].contiguous()
+        )
 
 
 @dataclass
@@ -55,6 +69,8 @@ class Errors:
     allclose: bool = True
     # The sums leave out what is NaN, infinite or a mask's filler.
     finite: bool = True
+    # Whether the output can be compared element by element. One that only `check_output` accepts cannot.
+    comparable: bool = True
 
     def add(self, other: "Errors") -> None:
         self.elements += other.elements
@@ -65,6 +81,7 @@ class Errors:
         self.squared_truth += other.squared_truth
         self.allclose &= other.allclose
         self.finite &= other.finite
+        self.comparable &= other.comparable
 
     def accuracy(self, dtype: torch.dtype) -> float:
         """Correct decimal digits, up to those that the type holds."""
@@ -79,24 +96,38 @@ class Errors:
 class Bound:
     """How far one output may be off: `tolerance * max(|truth|, scale)`, from the truth or from the reference."""
 
-    def __init__(self, dtype: torch.dtype, precision: Precision | None, allclose: Allclose | None) -> None:
+    def __init__(
+        self,
+        dtype: torch.dtype,
+        precision: Precision | None,
+        allclose: Allclose | None,
+        tolerance: float | None = None,
+        matching: float = 1.0,
+    ) -> None:
         real = dtype.to_real() if dtype.is_complex else dtype
         self.dtype = dtype
         self.precision = precision or PRECISIONS.get(real, Precision.FP8)
         if not real.is_floating_point:
             self.precision = Precision.EXACT
         self.allclose = allclose
-        self.tolerance = TOLERANCES[self.precision]
+        self.stated = tolerance is not None and self.precision is not Precision.EXACT
+        self.least_tolerance = tolerance if self.stated and tolerance is not None else TOLERANCES[self.precision]
+        self.tolerance = self.least_tolerance
+        self.matching = matching
         # Below this the type's steps stop shrinking.
         self.scale = torch.finfo(real).smallest_normal if real.is_floating_point else 1.0
         self._filler_from = math.inf
 
     def calibrate(self, expected: Expected) -> None:
+        self.take_scale(expected)
+        self.widen(expected)
+
+    def take_scale(self, expected: Expected) -> None:
         """Only ever widens, so that a single sum that happens to be near zero does not set the scale."""
         if self.precision is Precision.EXACT or not expected.truth.numel():
             return
         filler_from = _filler_from(expected.truth)
-        size, count = _mean_magnitude(expected.truth, filler_from)
+        size, _ = _mean_magnitude(expected.truth, filler_from)
         if filler_from < math.inf:
             # The rest may be only what rounding left of large terms.
             size = max(size, 1.0)
@@ -104,28 +135,61 @@ class Bound:
         filler_from = min(self._filler_from, filler_from)
         # A few large values can lie that far apart by chance, which the other draws show.
         self._filler_from = filler_from if filler_from > FILLER_GAP / 4 * self.scale else math.inf
-        if expected.truth is expected.reference:
-            return
-        outlier = OUTLIER_FACTOR * TOLERANCES[self.precision]
-        error = 0.0
+
+    def widen(self, expected: Expected) -> None:
+        if not self.stated:
+            self.tolerance = max(self.tolerance, self.tolerance_for(expected, of_rounding=True))
+
+    def tolerance_for(self, expected: Expected, *, of_rounding: bool = False) -> float:
+        """What the reference's distance from the truth would ask for. An element that has no digit in common with the
+        truth, such as one of the other sign, is no sign `of_rounding`."""
+        if self.precision is Precision.EXACT or expected.truth is expected.reference or not expected.truth.numel():
+            return 0.0
+        outlier, error = OUTLIER_FACTOR * TOLERANCES[self.precision], 0.0
         for reference, truth in _chunks(expected.reference, expected.truth):
             truth = self._without_filler(truth.double())
-            relative = _finite((reference.double() - truth).abs_() / truth.abs().clamp_min_(self.scale))
-            error += relative.clamp_max_(outlier).sum().item()
-        self.tolerance = max(self.tolerance, min(REFERENCE_ERROR_FACTOR * error / count, WIDEST_TOLERANCE))
+            distance, size = (reference.double() - truth).abs_(), truth.abs()
+            if of_rounding:
+                distance = distance.where(distance <= WIDEST_TOLERANCE * size, 0)
+            error += _finite(distance / size.clamp_min_(self.scale)).clamp_max_(outlier).sum().item()
+        _, count = _mean_magnitude(expected.truth, self._filler_from)
+        return min(REFERENCE_ERROR_FACTOR * error / count, WIDEST_TOLERANCE)
 
     def compare(self, got: torch.Tensor, expected: Expected) -> Errors:
+        if errors := self._compare_at_once(got, expected):
+            return errors
         errors = Errors()
         for chunk in _chunks(got, expected.reference, expected.truth):
             errors.add(self._compare_chunk(*chunk))
+        if errors.wrong and self.matching < 1 and self.passes(got, expected):
+            errors.wrong = 0
         return errors
 
     def passes(self, got: torch.Tensor, expected: Expected) -> bool:
-        return not any(self._wrong(*chunk).any() for chunk in _chunks(got, expected.reference, expected.truth))
+        spare = int((1 - self.matching) * _flat(got).numel() + 1e-9) if self.matching < 1 else 0
+        for chunk in _chunks(got, expected.reference, expected.truth):
+            if (wrong := self._wrong(*chunk)).any():
+                spare -= int(wrong.sum())
+                # The share is for rounding, not for elements that were never written.
+                if spare < 0 or (wrong & ~chunk[0].double().isfinite()).any():
+                    return False
+        return True
 
     def wrong_elements(self, got: torch.Tensor, expected: Expected) -> torch.Tensor:
         wrong = torch.cat([self._wrong(*chunk) for chunk in _chunks(got, expected.reference, expected.truth)])
         return wrong.view(*got.shape, 2).any(-1) if got.is_complex() else wrong.view(got.shape)
+
+    def _compare_at_once(self, got: torch.Tensor, expected: Expected) -> Errors | None:
+        """The usual case, in one pass over the memory: all elements are finite, and near the truth."""
+        if self.allclose or self.precision is Precision.EXACT or self._filler_from < math.inf:
+            return None
+        got, reference, truth = map(_flat, (got, expected.reference, expected.truth))
+        figures = runtime_of(got.device.type).error_figures(got, reference, truth, self.scale, PLAIN_ALLCLOSE.rtol)
+        if not figures or not math.isfinite(sum(figures)) or figures[0] > self.tolerance:
+            return None
+        _, allclose_excess, max_abs, sum_abs, squared_error, squared_truth = figures
+        allclose = allclose_excess <= PLAIN_ALLCLOSE.atol
+        return Errors(got.numel(), 0, max_abs, sum_abs, squared_error, squared_truth, allclose)
 
     def _compare_chunk(self, got: torch.Tensor, reference: torch.Tensor, truth: torch.Tensor) -> Errors:
         wide, wide_reference, wide_truth = got.double(), reference.double(), self._without_filler(truth.double())

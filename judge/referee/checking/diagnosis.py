@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from kerneljudge.judge.bits import same_bits
 from kerneljudge.judge.problem.model import Precision
 from kerneljudge.judge.referee.checking.bound import TOLERANCES, Bound, Expected
 from kerneljudge.judge.result import Mismatch
@@ -16,10 +17,16 @@ from kerneljudge.judge.text import Text, say
 MAP_CELLS = 32
 # Enough to tell a pattern, and small beside an output of many gigabytes.
 EXAMINED_ELEMENTS = 1 << 22
+FEWEST_FOR_A_PATTERN = 256
+# bfloat16 has 8 bits, so a few of its roundings stay under this for most elements.
+USUAL_BF16_ERROR = 0.01
 
 
 class WrongOutput:
-    def __init__(self, number: int, got: torch.Tensor, expected: Expected, bound: Bound) -> None:
+    def __init__(
+        self, number: int, got: torch.Tensor, expected: Expected, bound: Bound, label: Text | None = None
+    ) -> None:
+        self._label = label or say("output $number", number=number)
         self._number = number
         self._got = torch.atleast_1d(got.contiguous())
         self._truth = torch.atleast_1d(expected.truth)
@@ -48,12 +55,12 @@ class WrongOutput:
 
     def summary(self, mismatch: Mismatch) -> Text:
         return say(
-            "$wrong of $total elements ($share) of output $number ($tensor) are wrong. "
+            "$wrong of $total elements ($share) of $part ($tensor) are wrong. "
             "The worst is at index $index: got $got, expected $expected.",
             wrong=f"{mismatch.wrong:,}",
             total=f"{mismatch.total:,}",
             share=f"{100 * mismatch.wrong / mismatch.total:.3g}%",
-            number=self._number,
+            part=self._label,
             tensor=self._description,
             index=list(mismatch.index),
             got=mismatch.got,
@@ -71,18 +78,41 @@ class WrongOutput:
         if not self._values.any():
             return say("They are all zero: the kernel may not have run, or not have reached them.")
         alike = (each for each in inputs if (each.shape, each.dtype) == (self._got.shape, self._got.dtype))
-        if any(torch.equal(each, self._got) for each in alike):
+        if any(same_bits(each, self._got) for each in alike):
             return say("The output is an input, unchanged.")
         ratios = self._values / self._true_values
         factor = ratios.median().item()
         if self._count > 8 and factor != 1 and ((ratios - factor).abs() < 0.01 * abs(factor - 1)).all():
             return say("They are $factor times the right values: check a scale or a divisor.", factor=f"{factor:.5g}")
-        if self._bound.precision is not Precision.EXACT and self._errors.max() < 2 * TOLERANCES[Precision.BF16]:
+        if self._bound.precision is Precision.EXACT:
+            return None
+        if (dimension := self._repeating_dimension()) is not None:
+            return say(
+                "The same errors repeat along dimension $dimension, so they are not random rounding: look for a "
+                "missing bias or other term, or a weight that was rounded.",
+                dimension=dimension,
+            )
+        if self._errors.max() < 2 * TOLERANCES[Precision.BF16] and self._errors.median() < USUAL_BF16_ERROR:
             return say(
                 "The errors are small, as from a lower precision (fp16, bf16, TF32) or an approximate function. "
                 "This problem asks for $precision.",
                 precision=self._bound.precision,
             )
+        return None
+
+    def is_explained_by(self, mask: torch.Tensor) -> bool:
+        return _count(self._wrong & mask) >= 0.9 * self._count
+
+    def _repeating_dimension(self) -> int | None:
+        """One in which the errors of neighbours are alike. Those of rounding have nothing to do with each other."""
+        rows = max(2, EXAMINED_ELEMENTS // self._got[0].numel())
+        if self._count < FEWEST_FOR_A_PATTERN or self._count < self._got.numel() / 4:
+            return None
+        errors = (_real(self._got[:rows]) - _real(self._truth[:rows])).nan_to_num(0.0, 0.0, 0.0)
+        for dimension, size in enumerate(errors.shape):
+            first, second = errors.narrow(dimension, 0, size - 1), errors.narrow(dimension, 1, size - 1)
+            if size > 1 and (first * second).mean() > 0.4 * errors.square().mean():
+                return dimension
         return None
 
     def _cause_in_places(self) -> Text | None:

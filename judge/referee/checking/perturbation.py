@@ -56,9 +56,12 @@ class _Doubt:
 
 
 def explained_by_rounding(task: Task, outputs: Sequence[torch.Tensor], draw: Draw) -> bool:
-    if task.precision is Precision.EXACT or any(bound.allclose for bound in task.bounds):
+    if draw.complaint or task.precision is Precision.EXACT or any(bound.allclose for bound in task.bounds):
         return False
-    triples = list(zip(task.bounds, outputs, draw.expected, strict=True))
+    checked = task.checked_parts(draw)
+    # What `check_output` has accepted is in no doubt.
+    outputs = [*(expected.reference for expected in draw.expected[:checked]), *outputs[checked:]]
+    triples = list(zip(task.bounds_for(draw), outputs, draw.expected, strict=True))
     for bound, got, expected in triples:
         if bound.compare(got, expected).wrong > max(FEW_ELEMENTS, LARGEST_SHARE * got.numel()):
             return False
@@ -98,7 +101,7 @@ def _perturbations(arguments: Arguments, shares: list[float]) -> Iterator[Argume
     def perturbed(tensor: torch.Tensor, share: float) -> torch.Tensor:
         noise = torch.empty_like(tensor).normal_(generator=generator)
         # Inside the range that was drawn, since a failed assertion on a GPU would end the referee.
-        return noise.mul_(tensor).mul_(share).add_(tensor).clamp_(*tensor.aminmax())
+        return noise.mul_(tensor).mul_(share).add_(tensor).clamp_(*tensor.nan_to_num().aminmax())
 
     for seed in itertools.count():
         for sign in (1, -1):
@@ -110,6 +113,6 @@ def _perturbations(arguments: Arguments, shares: list[float]) -> Iterator[Argume
 def _in_same_order(arguments: Arguments, shares: list[float]) -> Arguments:
     """Other values that compare as these do. A sort or an argmax of them rounds nothing, and gives the same indices."""
     pairs = list(zip(arguments.tensors, shares, strict=True))
-    middle = next(each for each, share in pairs if share).abs().mean().item()
+    middle = next(each for each, share in pairs if share).abs().nanmean().item()
     halved = [each.where(each.abs() >= middle, each / 2) if share else each for each, share in pairs]
     return Arguments(arguments.skeleton, halved)

@@ -9,6 +9,7 @@ import torch
 
 from kerneljudge.judge.referee.checking.bound import Errors
 from kerneljudge.judge.result import Diagnostic, Mismatch, Verdict
+from kerneljudge.judge.runtime.protocol import Liberty
 from kerneljudge.judge.text import Text, say
 
 PROBLEM_CODE_SECONDS = 120
@@ -28,6 +29,8 @@ class Rejection(Exception):
         self.errors: Errors | None = None
         self.diagnostic: Diagnostic | None = None
         self.needs_build = needs_build
+        # The judge itself may have caused it, so the job is run again without that.
+        self.withdraw: Liberty | None = None
 
 
 @contextlib.contextmanager

@@ -1,39 +1,31 @@
-"""One case of a problem: its model, its secret inputs, and the outputs that they must give."""
+"""One case of a problem: its secret draws, their truth, and the check of an answer against them."""
 
-import contextlib
 import copy
-import secrets
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
 from types import ModuleType
-from typing import Any
 
 import torch
 
 from kerneljudge.judge.device import Device
-from kerneljudge.judge.problem.model import Allclose, Case, Precision
+from kerneljudge.judge.problem.model import Allclose, CallOptions, Case, Precision
 from kerneljudge.judge.referee.checking.bound import Bound, Errors, Expected
-from kerneljudge.judge.referee.checking.rejection import problem_code
-from kerneljudge.judge.referee.checking.weights import draw_constant_weights
+from kerneljudge.judge.referee.checking.checker import complaint_of
+from kerneljudge.judge.referee.checking.oracle import LARGE_STORAGE_BYTES, LARGE_WEIGHT_BYTES, Oracle
+from kerneljudge.judge.referee.checking.rejection import Rejection, problem_code
+from kerneljudge.judge.referee.checking.rounding import ROUNDING_MARGIN, OtherRounding
 from kerneljudge.judge.runtime.arguments import Arguments
-from kerneljudge.judge.runtime.calling import InputSource, call_model, model_arguments
 from kerneljudge.judge.runtime.device_runtime import runtime_of
-from kerneljudge.judge.runtime.models import build_model, named_weights, seed_everything
-from kerneljudge.judge.runtime.protocol import MAX_OUTPUTS, Weight
-from kerneljudge.judge.runtime.reference import apply_case
-from kerneljudge.judge.runtime.tensors import (
-    NotATensorError,
-    describe,
-    is_convertible_float,
-    output_tensors,
-    packed_bytes,
-)
+from kerneljudge.judge.runtime.tensors import describe, packed_bytes
+from kerneljudge.judge.text import Text
 
-LARGE_WEIGHT_BYTES = 256 << 20
 # The float64 run may take this share of the device. The rest is for the players.
 TRUTH_MEMORY_SHARE = 0.45
+# One run with other roundings can leave a small output where it was.
+ROUNDING_TRIES = 6
+_FORWARD_ONLY = CallOptions()
 
 
 class Truth(StrEnum):
@@ -42,186 +34,240 @@ class Truth(StrEnum):
     REFERENCE = "the reference as it is"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Draw:
     arguments: Arguments
+    # As the parts of a `WholeAnswer`.
     expected: Sequence[Expected]
+    written: tuple[int, ...] = ()
+    # How many of the parts are outputs of `forward`, and for `check_output` what it returned.
+    outputs: int = 0
+    form: object = None
+    # Until then, the reference stands in for it.
+    has_truth: bool = False
+    # If this input is a harder one than those that set the task's bounds.
+    bounds: Sequence[Bound] | None = None
+    # What `check_output` said of the last answer that it was shown.
+    complaint: Text | None = None
+
+    @property
+    def returned(self) -> Sequence[Expected]:
+        """The parts that a player hands over. The referee reads the others from the arguments."""
+        return self.expected[: len(self.expected) - len(self.written)]
 
 
-class Task:
+class Task(Oracle):
     """Making one runs the reference once, to learn what the case needs."""
 
     def __init__(
-        self, module: ModuleType, case: Case, device: Device, precision: Precision | None, allclose: Allclose | None
+        self,
+        module: ModuleType,
+        case: Case,
+        device: Device,
+        precision: Precision | None,
+        allclose: Allclose | None,
+        calls: CallOptions = _FORWARD_ONLY,
     ) -> None:
-        self.module = module
-        self.case = case
-        self.device = device.kind
+        super().__init__(module, case, device, calls)
         self.precision = precision
-        self.model_seed = secrets.randbits(63)
-        self._weight_seed = secrets.randbits(63)
         self.runtime = runtime_of(device.platform.name)
-        self._inputs = InputSource(module, device.kind)
-        apply_case(module, case)
-        with problem_code("get_init_inputs"):
-            seed_everything(self.model_seed)
-            self.model_arguments = model_arguments(module)
-        self.on_device = device.platform.is_gpu and self._has_large_weights()
-        self.weights: tuple[Weight, ...] = ()
-        self.weight_bytes = packed_bytes(list(named_weights(self.model).values()))
+        self._allclose = case.allclose or (allclose if case.tolerance is None else None)
+        self.has_checker = callable(getattr(module, "check_output", None))
+        self.bounds: list[Bound] = []
+        self.calibrations = 0
+        # The parts for which float64 computes another function.
+        self.diverging: set[int] = set()
+        # For each part, the widest tolerance that the truth has asked for, whether or not it was granted.
+        self.asked: dict[int, float] = {}
+        # The quickest draw so far.
+        self.draw_seconds = float("inf")
 
         arguments = self.draw_inputs()
-        versions = [tensor._version for tensor in arguments.tensors]
-        self._changes_inputs = False
-        with self.runtime.peak_memory() as peak:
-            outputs = self.run_reference(arguments)
-        self._changes_inputs = versions != [tensor._version for tensor in arguments.tensors]
-        self.inputs = tuple(map(describe, arguments.tensors))
+        self.check_scratch(arguments)
+        viewed = arguments.viewed()
+        self.inputs = tuple(describe(viewed[index]) for index in self.names(arguments))
         self.input_bytes = packed_bytes(arguments.tensors)
-        self.output_bytes = packed_bytes(outputs)
-        self.working_bytes = max(peak[0], self.output_bytes)
-        self.bounds = [Bound(output.dtype, precision, allclose) for output in outputs]
-        self.smallest_output = min(output.numel() for output in outputs)
-        self.calibrations = 0
-        del outputs
+        with self.runtime.peak_memory() as peak:
+            draw = self._with_reference(arguments)
+        parts = [expected.reference for expected in draw.expected]
+        self.output_bytes = packed_bytes(parts[: len(draw.returned)])
+        # The peak includes the copy of the inputs.
+        self.working_bytes = max(peak[0] - self.input_bytes, self.output_bytes)
+        self.smallest_output = min(part.numel() for part in parts)
+        self._storage_bytes = [storage.nbytes for storage in arguments.tensors]
         fits = (
             3 * (self.input_bytes + self.weight_bytes + self.working_bytes) < TRUTH_MEMORY_SHARE * device.memory_bytes
         )
-        self.truth = Truth.PROBLEM if hasattr(module, "truth") else Truth.FLOAT64 if fits else Truth.REFERENCE
+        needed = not (self.has_checker and draw.outputs == len(parts))
+        self.truth = Truth.FLOAT64 if fits and needed else Truth.REFERENCE
+        if hasattr(module, "truth"):
+            self.truth = Truth.PROBLEM
+
+    @property
+    def changed_bytes(self) -> int:
+        return sum(size for at, size in enumerate(self._storage_bytes) if at in self.changed)
 
     @property
     def draw_bytes(self) -> int:
         """About what the referee holds at most while it makes one draw."""
         weights = self.weight_bytes if self.weight_bytes > LARGE_WEIGHT_BYTES else 0
-        plain = self.input_bytes * (1 + self._changes_inputs) + self.working_bytes + weights
+        copies = self.changed_bytes + sum(size for size in self._storage_bytes if size <= LARGE_STORAGE_BYTES)
+        plain = self.input_bytes + min(copies, self.input_bytes) + self.working_bytes + weights
+        plain += (self.input_bytes + 2 * self.output_bytes) * self.has_checker
         return (
             plain
             if self.truth is Truth.REFERENCE
             else plain + 2 * (self.input_bytes + self.working_bytes + weights * (self.truth is Truth.FLOAT64))
         )
 
-    @cached_property
-    def model(self) -> Any:
-        apply_case(self.module, self.case)
-        with problem_code("Model"):
-            model = build_model(self.module.Model, self.model_arguments, self.model_seed, self.device, self.on_device)
-            if any(map(torch.nn.parameter.is_lazy, model.parameters() if isinstance(model, torch.nn.Module) else ())):
-                raise ValueError("a lazy module has no weights yet that ModelNew could be given, so state its sizes")
-            self.weights = draw_constant_weights(model, self._weight_seed)
-        return model
-
-    @cached_property
-    def _model_in_float64(self) -> Any:
-        return copy.deepcopy(self.model).double()
-
-    def release(self) -> None:
-        """Free large models. Their seeds bring them back."""
-        if self.weight_bytes > LARGE_WEIGHT_BYTES:
-            vars(self).pop("model", None)
-            vars(self).pop("_model_in_float64", None)
-
     def draw(self) -> Draw:
         return self.expect(self.draw_inputs())
 
-    def draw_inputs(self) -> Arguments:
-        apply_case(self.module, self.case)
-        seed_everything(secrets.randbits(63))
-        with problem_code("get_inputs"):
-            return self._inputs.draw()
-
     def quick_draw(self) -> Draw:
-        """With the reference as its own truth: enough to see that the reference's own player was captured whole."""
-        arguments = self.draw_inputs()
-        return Draw(arguments, [Expected(output, output) for output in self.run_reference(arguments)])
+        """With the reference as its own truth. An answer that meets it needs no more, except for its accuracy."""
+        started = time.monotonic()
+        draw = self._with_reference(self.draw_inputs())
+        self.draw_seconds = min(self.draw_seconds, time.monotonic() - started)
+        return draw
 
     def expect(self, arguments: Arguments) -> Draw:
-        references = [output.contiguous() for output in self.run_reference(arguments)]
-        truths = self._run_truth(arguments, references)
-        return Draw(arguments, [Expected(*pair) for pair in zip(references, truths, strict=True)])
+        return self.add_truth(self._with_reference(arguments))
 
-    def run_reference(self, arguments: Arguments) -> list[torch.Tensor]:
-        model = self.model
-        apply_case(self.module, self.case)
-        with problem_code("forward"):
-            outputs = self._outputs(call_model(model, self._spare(arguments).join()))
-            if not 0 < len(outputs) <= MAX_OUTPUTS:
-                raise ValueError(f"it must return from 1 to {MAX_OUTPUTS} tensors, and returned {len(outputs)}")
-        return outputs
+    def add_truth(self, draw: Draw) -> Draw:
+        if not draw.has_truth:
+            references = [expected.reference for expected in draw.expected]
+            truths = self._run_truth(draw, references)
+            pairs = enumerate(zip(references, truths, strict=True))
+            draw.expected = [Expected(own, own if at in self.diverging else truth) for at, (own, truth) in pairs]
+            draw.has_truth = True
+        return draw
 
     def calibrate(self, draw: Draw) -> None:
+        """Only before any player runs, or a submission could choose how many draws widen its bound."""
         self.calibrations += 1
-        for bound, expected in zip(self.bounds, draw.expected, strict=True):
-            bound.calibrate(expected)
+        self.diverging |= self._calibrate(self.bounds, draw, [expected.sample() for expected in draw.expected])
+        if self.truth is Truth.FLOAT64 and len(self.diverging) == len(self.bounds):
+            self._give_up_float64()
+
+    def bounds_for(self, draw: Draw) -> Sequence[Bound]:
+        return draw.bounds or self.bounds[: len(draw.expected)]
 
     def compare(self, outputs: Sequence[torch.Tensor], draw: Draw) -> list[Errors]:
-        """The errors of outputs that have the right shapes and types."""
-        triples = list(zip(self.bounds, outputs, draw.expected, strict=True))
-        errors = [bound.compare(got, expected) for bound, got, expected in triples]
-        if any(each.wrong for each in errors):
+        """The errors of an answer whose parts have the right shapes and types."""
+        checked = self.checked_parts(draw)
+        draw.complaint = self.complaint(outputs, draw)
+        errors = self._errors(outputs, draw)
+        if draw.bounds is None and any(each.wrong for each in errors[checked:]):
             # This input may be a harder one than any before it.
-            self.calibrate(draw)
-            errors = [bound.compare(got, expected) for bound, got, expected in triples]
+            draw.bounds = [copy.copy(bound) for bound in self.bounds_for(draw)]
+            self._calibrate(draw.bounds, draw, self.add_truth(draw).expected)
+            errors = self._errors(outputs, draw)
+        for each in errors[:checked]:
+            each.comparable, each.wrong = not each.wrong, int(draw.complaint is not None)
         return errors
 
     def passes(self, outputs: Sequence[torch.Tensor], draw: Draw) -> bool:
-        return len(outputs) == len(draw.expected) and all(
-            (got.shape, got.dtype) == (expected.reference.shape, expected.reference.dtype)
-            and bound.passes(got, expected)
-            for bound, got, expected in zip(self.bounds, outputs, draw.expected, strict=True)
-        )
+        return len(outputs) == len(draw.expected) == len(self.right_parts(outputs, draw))
 
-    def _has_large_weights(self) -> bool:
-        try:
-            model = build_model(self.module.Model, self.model_arguments, 0, "meta", on_device=True)
-        except Exception:
-            # It reads the values of its weights. The real build reports any other fault.
-            return False
-        return packed_bytes([*model.parameters(), *model.buffers()]) > LARGE_WEIGHT_BYTES
+    def right_parts(self, outputs: Sequence[torch.Tensor], draw: Draw) -> set[int]:
+        """Of any tensors at all."""
+        triples = list(zip(self.bounds_for(draw), outputs, draw.expected, strict=False))
+        fitting = {at for at, (_, got, expected) in enumerate(triples) if _alike(got, expected.reference)}
+        checked = set(range(self.checked_parts(draw)))
+        right = checked if checked <= fitting and not self.complaint(outputs, draw) else set()
+        return right | {at for at in fitting - checked if triples[at][0].passes(*triples[at][1:])}
 
-    def _run_truth(self, arguments: Arguments, references: list[torch.Tensor]) -> list[torch.Tensor]:
+    def checked_parts(self, draw: Draw) -> int:
+        """How many of the first parts `check_output` decides."""
+        return draw.outputs if self.has_checker else 0
+
+    def complaint(self, outputs: Sequence[torch.Tensor], draw: Draw) -> Text | None:
+        if not (checked := self.checked_parts(draw)):
+            return None
+        self.enter()
+        references = [expected.reference for expected in draw.expected[:checked]]
+        inputs = self.inputs_of(draw.arguments)
+        return complaint_of(self.module.check_output, inputs, draw.form, outputs[:checked], references)
+
+    def _errors(self, outputs: Sequence[torch.Tensor], draw: Draw) -> list[Errors]:
+        triples = zip(self.bounds_for(draw), outputs, draw.expected, strict=True)
+        return [bound.compare(got, expected) for bound, got, expected in triples]
+
+    def _with_reference(self, arguments: Arguments) -> Draw:
+        answer = self.answer(arguments, learn=True)
+        expected = [Expected(part, part) for part in map(torch.Tensor.contiguous, answer.parts)]
+        known = len(self.bounds)
+        if known and known - (len(expected) - len(answer.written)) not in range(len(answer.written) + 1):
+            with problem_code("forward"):
+                raise ValueError("the number of its outputs changes from call to call")
+        for each in expected[known:]:
+            bound = Bound(each.reference.dtype, self.precision, self._allclose, self.case.tolerance, self.case.matching)
+            bound.take_scale(each.sample())
+            self.bounds.append(bound)
+        form = answer.returned if self.has_checker else None
+        return Draw(arguments, expected, answer.written, answer.outputs, form)
+
+    def _calibrate(self, bounds: Sequence[Bound], draw: Draw, samples: Sequence[Expected]) -> set[int]:
+        """Gives the parts for which float64 computes another function. They lose their truth in this draw."""
+        asked = {}
+        for at, (bound, expected) in enumerate(zip(bounds, samples, strict=False)):
+            bound.take_scale(expected)
+            if at >= self.checked_parts(draw) and (wanted := bound.tolerance_for(expected)) > bound.tolerance:
+                asked[at] = wanted
+        doubted = {at: wanted for at, wanted in asked.items() if wanted > 2 * self.asked.get(at, 0.0)}
+        diverging = self._not_from_rounding(bounds, draw, doubted) if self.truth is Truth.FLOAT64 else set()
+        for at in asked.keys() - diverging:
+            bounds[at].widen(samples[at])
+            if bounds is self.bounds:
+                self.asked[at] = max(asked[at], self.asked.get(at, 0.0))
+        parts = enumerate(draw.expected)
+        draw.expected = [Expected(each.reference, each.reference) if at in diverging else each for at, each in parts]
+        return diverging
+
+    def _not_from_rounding(self, bounds: Sequence[Bound], draw: Draw, asked: dict[int, float]) -> set[int]:
+        left = set(asked)
+        for _ in range(ROUNDING_TRIES):
+            if not left:
+                break
+            mode = OtherRounding(self.precision, self.device)
+            try:
+                arguments = draw.arguments.map(mode.jittered)
+                with mode:
+                    answer = self.run_reference(arguments)
+            except (Rejection, torch.OutOfMemoryError):
+                # Some operators, such as torch.cond, refuse a mode. A result then tells of the wider tolerance.
+                return set()
+            for at in list(left):
+                reference = draw.expected[at].reference
+                moved = Expected(answer[at].contiguous(), reference).sample()
+                if not _alike(answer[at], reference) or asked[at] <= ROUNDING_MARGIN * bounds[at].tolerance_for(moved):
+                    left.remove(at)
+        return left
+
+    def _run_truth(self, draw: Draw, references: list[torch.Tensor]) -> list[torch.Tensor]:
         if self.truth is Truth.PROBLEM:
             with problem_code("truth"):
-                return self._like(references, self.module.truth(self.model, *self._spare(arguments).join()))
+                truths = self.problems_truth(draw.arguments)
+                covered = len(references) if len(truths) == len(references) else draw.outputs
+                return [*_like(references[:covered], truths), *references[covered:]]
         if self.truth is Truth.FLOAT64:
             try:
-                with _default_dtype(torch.float64):
-                    wide = Arguments(arguments.skeleton, [_widen(tensor) for tensor in arguments.tensors])
-                    return self._like(references, call_model(self._model_in_float64, wide.join()))
+                return _like(references, self.answer_in_float64(draw.arguments)[: len(references)])
             except Exception:
                 # Many operators have no float64 form. The result names the truth that was used.
-                self.truth = Truth.REFERENCE
-                vars(self).pop("_model_in_float64", None)
+                self._give_up_float64()
         return references
 
-    def _like(self, references: list[torch.Tensor], value: object) -> list[torch.Tensor]:
-        truths = [output.contiguous() for output in self._outputs(value)]
-        if [each.shape for each in truths] != [each.shape for each in references]:
-            raise ValueError("its shapes differ from those of forward")
-        return truths
-
-    def _outputs(self, value: object) -> list[torch.Tensor]:
-        try:
-            return [output.detach().to(self.device).resolve_conj() for output in output_tensors(value)]
-        except NotATensorError as error:
-            raise TypeError(f"it must return plain tensors or numbers, and returned a {error}") from None
-
-    def _spare(self, arguments: Arguments) -> Arguments:
-        """A reference that works in place must not change the secret input."""
-        if not self._changes_inputs:
-            return arguments
-        return Arguments(arguments.skeleton, [tensor.clone() for tensor in arguments.tensors])
+    def _give_up_float64(self) -> None:
+        self.truth = Truth.REFERENCE
+        self.forget_float64()
 
 
-def _widen(tensor: torch.Tensor) -> torch.Tensor:
-    real = torch.float64 if is_convertible_float(tensor) else tensor.dtype
-    return tensor.to(torch.complex128 if tensor.is_complex() else real, copy=True)
+def _alike(got: torch.Tensor, reference: torch.Tensor) -> bool:
+    return (got.shape, got.dtype) == (reference.shape, reference.dtype)
 
 
-@contextlib.contextmanager
-def _default_dtype(dtype: torch.dtype) -> Iterator[None]:
-    before = torch.get_default_dtype()
-    torch.set_default_dtype(dtype)
-    try:
-        yield
-    finally:
-        torch.set_default_dtype(before)
+def _like(references: Sequence[torch.Tensor], truths: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    if [each.shape for each in truths] != [each.shape for each in references]:
+        raise ValueError("its shapes differ from those of forward")
+    return [each.contiguous() for each in truths]

@@ -1,16 +1,18 @@
 """Whether one case is sound. "Would pass" is the referee's own check."""
 
+import copy
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import torch
 
-from kerneljudge.judge.problem.findings import Reason
+from kerneljudge.judge.problem.findings import Finding, Reason
 from kerneljudge.judge.problem.model import Precision
 from kerneljudge.judge.referee.checking.bound import WIDEST_TOLERANCE, Bound, Expected
 from kerneljudge.judge.referee.checking.rejection import Rejection
 from kerneljudge.judge.referee.checking.task import Draw, Task, Truth
+from kerneljudge.judge.referee.checking.ties import tied_elements
 from kerneljudge.judge.referee.soundness.operators import Operators
 from kerneljudge.judge.referee.soundness.shortcuts import Shortcut, shortcuts
 from kerneljudge.judge.result import Verdict
@@ -24,6 +26,7 @@ FEWEST_DRAWS, MOST_DRAWS = 3, 24
 SMALL_OUTPUT_ELEMENTS = 4096
 DRAWN_BYTES = 128 << 20
 SAMPLED_INPUT_ELEMENTS = 1 << 16
+NOTED_WIDENING = 1.1
 
 
 class Unsound(Exception):
@@ -39,16 +42,21 @@ class Character:
 
     reference_us: float
     only_moves_data: bool
+    has_ties: bool = False
 
 
 def check_reference(task: Task) -> Draw:
     """All that a case which is not timed must meet. There a trivial answer, as for a size of 1, gains nothing."""
     draw = _draw(task)
-    again = task.run_reference(draw.arguments)
-    if len(again) != len(draw.expected) or not all(map(_repeats, again, draw.expected, task.bounds)):
+    again, checked = task.run_reference(draw.arguments), task.checked_parts(draw)
+    if checked and len(again) == len(draw.expected) and (complaint := task.complaint(again, draw)):
+        text = say("check_output does not accept the reference's own output. $reason", reason=complaint)
+        raise Rejection(Verdict.PROBLEM_ERROR, text)
+    repeats = map(_repeats, again[checked:], draw.expected[checked:], task.bounds[checked:])
+    if len(again) != len(draw.expected) or not all(repeats):
         text = say(
             "The reference is random, or keeps state: the same input gave two different answers. Draw all random "
-            "values in get_inputs or __init__."
+            "values in get_inputs or __init__, or define check_output."
         )
         raise Unsound(Reason.RANDOM, text)
     return draw
@@ -57,9 +65,9 @@ def check_reference(task: Task) -> Draw:
 def check_timed_case(task: Task) -> Character:
     draw = check_reference(task)
     operators = _watch(task, draw.arguments)
-    character = Character(
-        task.runtime.rough_time_us(partial(task.run_reference, draw.arguments)), not operators.computes
-    )
+    reference_us = task.runtime.rough_time_us(task.prepared(draw.arguments))
+    has_ties = operators.chooses and not task.has_checker and tied_elements(task, draw) is not None
+    character = Character(reference_us, not operators.computes, has_ties)
     first_inputs = _sample(draw.arguments)
     small = max(expected.reference.numel() for expected in draw.expected) < SMALL_OUTPUT_ELEMENTS
     affordable = DRAWN_BYTES // max(task.input_bytes + task.output_bytes, 1)
@@ -70,12 +78,13 @@ def check_timed_case(task: Task) -> Character:
 
     for _ in range(draws - 1):
         del draw
-        draw = _draw(task)
+        # A weak problem takes many draws, and a large one's truth is slow.
+        draw = _draw(task, calibrate=small or task.calibrations < FEWEST_DRAWS)
         inputs_change |= _sample(draw.arguments) != first_inputs
         for shortcut, outputs in alive.items():
             outputs &= _right_outputs(task, shortcut, draw)
         alive = {shortcut: outputs for shortcut, outputs in alive.items() if outputs}
-        if len(set().union(*alive.values())) < len(task.bounds):
+        if len(set().union(*alive.values())) < len(draw.expected):
             _check_truth(task, draw)
             return character
 
@@ -90,22 +99,51 @@ def check_timed_case(task: Task) -> Character:
     raise Unsound(best.reason, best.text)
 
 
-def _draw(task: Task) -> Draw:
-    draw = task.draw()
-    for expected in draw.expected:
-        if bool((expected.reference != expected.reference).any()):
-            raise Unsound(Reason.NAN, say("The reference gives NaN. Draw inputs for which it is defined."))
-    if len(draw.expected) != len(task.bounds):
-        raise Rejection(Verdict.PROBLEM_ERROR, say("The number of the reference's outputs changes from call to call."))
-    task.calibrate(draw)
+def doubts_of_the_truth(task: Task) -> list[Finding]:
+    """For a task that is calibrated. None of this makes it unsound, but none of it may pass in silence."""
+    findings, name = [], task.case.name
+    if task.diverging:
+        text = say(
+            "In float64 the reference computes something else: perhaps a default epsilon, a seeded mask or a sign. So "
+            "the case $name is checked against the reference as it is.",
+            name=name,
+        )
+        findings.append(Finding(reason=Reason.NO_TRUTH, text=text, case=name))
+    widened = [bound for bound in task.bounds if bound.tolerance > NOTED_WIDENING * bound.least_tolerance]
+    if widest := max((bound for bound in widened if not bound.allclose), key=lambda each: each.tolerance, default=None):
+        text = say(
+            "The reference's own rounding error is large, so the tolerance of the case $name is $wide, not $usual.",
+            name=name,
+            wide=f"{widest.tolerance:.2g}",
+            usual=f"{widest.least_tolerance:.2g}",
+        )
+        findings.append(Finding(reason=Reason.WIDE_TOLERANCE, text=text, case=name))
+    return findings
+
+
+def _draw(task: Task, *, calibrate: bool = True) -> Draw:
+    draw = task.draw() if calibrate else task.quick_draw()
+    if any(_has_new_nan(expected.reference, draw.arguments) for expected in draw.expected):
+        raise Unsound(Reason.NAN, say("The reference gives NaN. Draw inputs for which it is defined."))
+    if calibrate:
+        task.calibrate(draw)
     return draw
 
 
+def _has_new_nan(part: torch.Tensor, arguments: Arguments) -> bool:
+    """A buffer from `torch.empty` starts as NaN, and a call may fill only a part of it."""
+    nan = part != part
+    if not nan.any():
+        return False
+    buffers = [each for each in arguments.viewed() if each.shape == part.shape]
+    return bool(nan.all()) or all((nan & (each == each)).any() for each in buffers)
+
+
 def _watch(task: Task, arguments: Arguments) -> Operators:
-    operators = Operators()
+    operators, call = Operators(), task.prepared(arguments)
     with operators:
         try:
-            task.run_reference(arguments)
+            call()
         except Rejection:
             # Some operators, such as torch.cond, refuse to be watched.
             operators.computes = True
@@ -113,20 +151,20 @@ def _watch(task: Task, arguments: Arguments) -> Operators:
 
 
 def _check_truth(task: Task, draw: Draw) -> None:
-    def disagrees(bound: Bound, expected: Expected) -> bool:
+    def disagrees(at: int, bound: Bound, expected: Expected) -> bool:
         # In float64 an argmax may rightly fall elsewhere.
         if bound.precision is Precision.EXACT and task.truth is Truth.PROBLEM:
             return not torch.equal(expected.reference, expected.truth.to(bound.dtype))
-        return bound.tolerance >= WIDEST_TOLERANCE > _unwidened(bound).tolerance
+        return task.asked.get(at, 0.0) >= WIDEST_TOLERANCE > bound.least_tolerance
 
-    if any(map(disagrees, task.bounds, draw.expected)):
+    if any(map(disagrees, itertools.count(), task.bounds, draw.expected)):
         text = say("The reference is far from $truth, so right answers cannot be told from wrong.", truth=task.truth)
         raise Unsound(Reason.REFERENCE_FAILS, text)
 
 
 def _unwidened(bound: Bound) -> Bound:
-    plain = Bound(bound.dtype, bound.precision, bound.allclose)
-    plain.scale = bound.scale
+    plain = copy.copy(bound)
+    plain.tolerance = bound.least_tolerance
     return plain
 
 
@@ -146,7 +184,7 @@ def _right_outputs(task: Task, shortcut: Shortcut, draw: Draw) -> set[int]:
     except Rejection:
         # Rounding broke the reference, as it may a factorization. Such a shortcut does not pass.
         return set()
-    return {at for at, right in enumerate(map(_passes, answer, draw.expected, task.bounds)) if right}
+    return task.right_parts(answer, draw)
 
 
 def _sample(arguments: Arguments) -> list[bytes]:

@@ -3,7 +3,9 @@
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+
+from kerneljudge.judge.referee.checking.dispatch import OperatorMode, operator_name
+from kerneljudge.judge.referee.checking.ties import CHOOSING
 
 # The operators that tensor cores can do, and which of their arguments are multiplied.
 _PRODUCTS = {
@@ -22,23 +24,20 @@ _MOVES = {
 }
 
 
-class Operators(TorchDispatchMode):
+class Operators(OperatorMode):
     """Notes what kinds of operator run. Given a number of binary digits, it rounds the operands of products to it."""
 
     def __init__(self, digits: int | None = None) -> None:
-        TorchDispatchMode.__init__(self)
+        super().__init__()
         self._digits = digits
         self.multiplies = False
         self.computes = False
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        # Otherwise the first operator imports the compiler, which takes seconds.
-        return False
+        self.chooses = False
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name = func.overloadpacket.__name__.rstrip("_")
+        name = operator_name(func)
         self.computes |= not (getattr(func, "is_view", False) or name in _MOVES)
+        self.chooses |= name in CHOOSING
         if name in _PRODUCTS and args[0].is_floating_point():
             self.multiplies = True
             if self._digits:

@@ -10,7 +10,6 @@ from kerneljudge.judge.problem.findings import Reason
 from kerneljudge.judge.problem.model import Precision
 from kerneljudge.judge.referee.checking.task import Draw, Task
 from kerneljudge.judge.referee.soundness.operators import Operators
-from kerneljudge.judge.runtime.arguments import Arguments
 from kerneljudge.judge.runtime.tensors import is_convertible_float
 from kerneljudge.judge.text import Text, say
 
@@ -41,6 +40,8 @@ _CHEAPER = {
     Precision.FP16: _Cheaper("fp8", 4, (torch.float8_e4m3fn,)),
     Precision.BF16: _Cheaper("fp8", 4, (torch.float8_e4m3fn,)),
 }
+INPUT_PARTS = 8
+LARGE_INPUT_ELEMENTS = 1 << 16
 _NAMES = {torch.float32: "fp32", torch.float16: "fp16", torch.bfloat16: "bf16", torch.float8_e4m3fn: "fp8"}
 
 
@@ -57,7 +58,7 @@ def shortcuts(task: Task, first: Draw, multiplies: bool) -> Iterator[Shortcut]:
         say("One constant for the whole output would pass. Draw inputs for which the answer varies more."),
         partial(_filled, [_midpoint(output) for output in earlier]),
     )
-    for index in range(len(first.arguments.tensors)):
+    for index in task.names(first.arguments):
         yield Shortcut(
             Reason.INPUT_PASSES,
             say("Returning the input itself would pass. Draw inputs that forward changes, such as with torch.randn."),
@@ -68,6 +69,13 @@ def shortcuts(task: Task, first: Draw, multiplies: bool) -> Iterator[Shortcut]:
         say("The last call's answer would pass again, though the input is new. Make the answer depend on it more."),
         lambda _: earlier,
     )
+    read = sum(storage.numel() for storage in first.arguments.tensors if _is_large(storage))
+    if read >= INPUT_PARTS * max(output.numel() for output in earlier) and read:
+        text = say(
+            "Reading only 7/8 of the input would pass, since a mean of that many like values hardly changes. Give "
+            "some rows or elements far larger values than the rest, or make the output larger."
+        )
+        yield Shortcut(Reason.PART_OF_INPUT_PASSES, text, partial(_without_a_part, task))
     cheaper = next((_CHEAPER[bound.precision] for bound in task.bounds if bound.precision in _CHEAPER), None)
     if cheaper is None:
         return
@@ -106,7 +114,7 @@ def _filled(constants: Sequence[torch.Tensor], draw: Draw) -> list[torch.Tensor]
 def _input(index: int, draw: Draw) -> list[torch.Tensor]:
     return [
         tensor.reshape(output.shape) if tensor.numel() == output.numel() else tensor
-        for tensor in draw.arguments.tensors[index : index + 1]
+        for tensor in draw.arguments.viewed()[index : index + 1]
         for output in _references(draw)
     ]
 
@@ -120,5 +128,27 @@ def _stored_as(task: Task, dtype: torch.dtype, draw: Draw) -> list[torch.Tensor]
     def through(tensor: torch.Tensor) -> torch.Tensor:
         return tensor.to(dtype).to(tensor.dtype) if is_convertible_float(tensor) else tensor
 
-    rounded = Arguments(draw.arguments.skeleton, [through(tensor) for tensor in draw.arguments.tensors])
-    return [through(output) for output in task.run_reference(rounded)]
+    return [through(output) for output in task.run_reference(draw.arguments.map(through))]
+
+
+def _is_large(storage: torch.Tensor) -> bool:
+    # Not integers, which may have to be in order.
+    return is_convertible_float(storage) and storage.numel() >= LARGE_INPUT_ELEMENTS
+
+
+def _without_a_part(task: Task, draw: Draw) -> list[torch.Tensor]:
+    """Each eighth in turn is replaced by the next. A maximum lies in one of them, so it never passes by luck."""
+
+    def replaced(part: int, storage: torch.Tensor) -> torch.Tensor:
+        if not _is_large(storage):
+            return storage
+        copy, size = storage.clone(), storage.numel() // INPUT_PARTS
+        parts = copy.as_strided((INPUT_PARTS, size), (size, 1))
+        parts[part] = parts[(part + 1) % INPUT_PARTS]
+        return copy
+
+    for part in range(INPUT_PARTS):
+        answer = task.run_reference(draw.arguments.map(partial(replaced, part)))
+        if not task.passes(answer, draw):
+            return []
+    return answer

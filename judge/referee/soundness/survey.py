@@ -19,7 +19,7 @@ def survey(task: Task) -> list[Text]:
     """Warns of all that `problem check` refuses. Only a reference that nothing can match ends the match."""
     warnings = []
     try:
-        if task.case.timed and not task.case.hidden:
+        if task.case.timed:
             check_timed_case(task)
         else:
             check_reference(task)
@@ -47,6 +47,10 @@ def _warning(unsound: Unsound) -> Text:
             return say("This problem is weak: an output of zeros would pass.")
         case Reason.INPUT_PASSES:
             return say("This problem is weak: returning an input unchanged would pass.")
-        case Reason.INPUTS_NEVER_CHANGE | Reason.LAST_ANSWER_PASSES:
+        case Reason.INPUTS_NEVER_CHANGE:
+            return say("This problem is weak: its inputs never change, so its answer hardly changes either.")
+        case Reason.LAST_ANSWER_PASSES:
             return say("This problem is weak: its answer hardly changes from call to call.")
+        case Reason.PART_OF_INPUT_PASSES:
+            return say("This problem is weak: reading only a part of the input would pass.")
     return say("This problem is weak. $reason", reason=unsound.text)

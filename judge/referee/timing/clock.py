@@ -44,7 +44,7 @@ class Clock(Protocol):
 
 def announce(player: PlayerHandle, draw: Draw, number: int, signal: Signal) -> Call:
     """Tell the player the shapes of its inputs. Their values are still secret."""
-    outputs = [expected.reference for expected in draw.expected]
+    outputs = [expected.reference for expected in draw.returned]
     heap_bytes = player.buffer.size - player.buffer.heap_offset
     if packed_bytes(draw.arguments.tensors) > player.buffer.input_bytes or packed_bytes(outputs) > heap_bytes:
         text = say("The sizes of the problem's inputs or outputs change too much from call to call.")
@@ -56,12 +56,16 @@ def announce(player: PlayerHandle, draw: Draw, number: int, signal: Signal) -> C
 
 
 def check_places(player: PlayerHandle, places: Sequence[TensorPlace], draw: Draw) -> None:
-    if len(places) != len(draw.expected):
+    if len(places) != len(draw.returned):
+        # Gradients and running statistics come after the outputs, and the player's own code counts those.
+        extras = len(draw.returned) - draw.outputs
         text = say(
-            "forward returned $got tensors, and must return $expected.", got=len(places), expected=len(draw.expected)
+            "forward returned $got tensors, and must return $expected.",
+            got=max(len(places) - extras, 0),
+            expected=draw.outputs,
         )
         raise player.blame(Verdict.WRONG_ANSWER, text)
-    for number, (place, expected) in enumerate(zip(places, draw.expected, strict=True)):
+    for number, (place, expected) in enumerate(zip(places, draw.returned, strict=True)):
         reference = expected.reference
         if (place.dtype, place.shape) != (dtype_name(reference.dtype), tuple(reference.shape)):
             text = say(
@@ -73,6 +77,23 @@ def check_places(player: PlayerHandle, places: Sequence[TensorPlace], draw: Draw
             raise player.blame(Verdict.WRONG_ANSWER, text)
         if not is_dense(place.shape, place.strides) or place.offset + reference.nbytes > player.buffer.size:
             raise player.broke_protocol()
+
+
+def written_storages(draw: Draw) -> list[int]:
+    """Those of the arguments that are captured with the outputs."""
+    return sorted({draw.arguments.views[index].storage for index in draw.written})
+
+
+def places_of_answer(call: Call, draw: Draw, outputs: Sequence[TensorPlace]) -> list[TensorPlace]:
+    return [*outputs, *(call.inputs[storage] for storage in written_storages(draw))]
+
+
+def captured_answer(copies: Sequence[torch.Tensor], places: Sequence[TensorPlace], draw: Draw) -> list[torch.Tensor]:
+    """From the bytes at `places_of_answer`."""
+    tensors, returned = captured_outputs(copies, places), len(draw.returned)
+    storages = dict(zip(written_storages(draw), tensors[returned:], strict=True))
+    views = (draw.arguments.views[index] for index in draw.written)
+    return [*tensors[:returned], *(each.of(storages[each.storage]).detach() for each in views)]
 
 
 def captured_outputs(copies: Sequence[torch.Tensor], places: Sequence[TensorPlace]) -> list[torch.Tensor]:

@@ -36,7 +36,7 @@ def read_counters(reruns: Reruns, case: Case, symbols: Sequence[str]) -> Counter
     if not (ncu := find_tool("ncu")):
         return Counters(absence=say("Nsight Compute is not installed on this judge, so its figures are missing."))
     if not reruns.can_run_tools:
-        return Counters(absence=say("Nsight Compute needs a sandbox with namespaces, which this judge does not have."))
+        return Counters(absence=say("Nsight Compute needs namespaces or KERNELJUDGE_OWN_CONTAINER on this judge."))
     options = [
         # The clocks belong to whoever runs the machine, and to the jobs that follow.
         *("--clock-control", "none", "--profile-from-start", "off", "--target-processes", "application-only"),

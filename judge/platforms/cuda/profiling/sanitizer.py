@@ -50,7 +50,8 @@ def with_faulty_line(result: Result, reruns: Reruns) -> Result:
     if not (sanitizer := find_tool("compute-sanitizer")):
         return _noted(result, say("compute-sanitizer would name the line, but it is not installed on this judge."))
     if not reruns.can_run_tools:
-        return _noted(result, say("compute-sanitizer would name the line, but it needs a sandbox with namespaces."))
+        text = say("compute-sanitizer would name the line, but it needs namespaces or KERNELJUDGE_OWN_CONTAINER.")
+        return _noted(result, text)
     reruns.progress(say("Looking for the line with compute-sanitizer"))
     log = reruns.under_tool(sanitizer, _OPTIONS, case, _CALLS, _SEPARATE_TENSORS, _END_OF_REPORT, homes_of(sanitizer))
     fault = parse_fault(log)
