@@ -103,7 +103,7 @@ class Judge:
             try:
                 for _ in range(ATTEMPTS):
                     result = self._build_and_run(problem, submission, Mode(mode), time_limit, progress)
-                    if result.verdict is not Verdict.JUDGE_ERROR:
+                    if not result.worth_another_try:
                         break
             except SandboxError as error:
                 failure = Result.of(Verdict.JUDGE_ERROR, say("Nothing was run. $error", error=error))
@@ -159,7 +159,8 @@ class Judge:
             return replace(result, device_seconds=time.monotonic() - started)
 
         def trial(setting: Build, trial_mode: Mode) -> Result:
-            return self._play(problem, setting, trial_mode, seconds, _ignore)
+            reruns = Reruns(self.forks, self.device, problem, setting, seconds, _ignore)
+            return profiler_for(reruns).review(self._play(problem, setting, trial_mode, seconds, _ignore))
 
         with self.cancellable():
             if build.variants:
@@ -214,10 +215,12 @@ class Judge:
     def _follow_up(self, result: Result, reruns: Reruns, mode: Mode) -> Result:
         """Most verdicts need none of this, and then no process is started."""
         with self._as_running(reruns):
+            result = profiler_for(reruns).review(result)
             if result.verdict is not Verdict.ACCEPTED:
                 result = profiler_for(reruns).explain_fault(result)
             else:
-                result = with_profile(result, reruns) if mode is Mode.PROFILE else result
+                if mode is Mode.PROFILE and not self.device.platform.emulates:
+                    result = with_profile(result, reruns)
                 result = hold_to_rules(result, reruns, mode)
         return result
 
@@ -248,6 +251,9 @@ class Judge:
         if device.driver:
             environment["driver"] = device.driver
         environment |= result.environment
+        if device.platform.emulates:
+            text = say("This was emulated on the processor, at small sizes. A time or a rank needs a GPU.")
+            result = result.flagged(Flag.EMULATED, text)
         if self._unconfined:
             note = say("The code ran unconfined, so this result holds only if the code is honest.")
             result = result.flagged(Flag.UNCONFINED, note)

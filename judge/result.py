@@ -255,6 +255,11 @@ class Result:
             speedup_interval=None,
         )
 
+    @property
+    def worth_another_try(self) -> bool:
+        """A fault of the judge's may pass. What the emulator lacks does not."""
+        return self.verdict is Verdict.JUDGE_ERROR and Flag.EMULATED not in self.flags
+
     def flagged(self, flag: Flag, note: Text) -> Self:
         notes = self.notes if note in self.notes else (*self.notes, note)
         return replace(self, flags=tuple(dict.fromkeys((*self.flags, flag))), notes=notes)

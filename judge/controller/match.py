@@ -69,6 +69,7 @@ class Match:
             stack.callback(channel.close)
             channel.tune_for(self._platform.name)
             timed = self._job.mode is not Mode.TEST and any(case.timed for case in self._job.cases)
+            timed &= not self._platform.emulates
             roles = (Role.SUBMISSION, Role.REFERENCE) if timed else (Role.SUBMISSION,)
             pairs = {role: tuple(map(stack.enter_context, socket.socketpair())) for role in roles}
             # The referee first: it works out the expected outputs while the driver starts the players.

@@ -1,13 +1,15 @@
 """A player's side of the clock. Each platform has its own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+
+import torch
 
 from kerneljudge.judge.player.outputs import Leftovers
 from kerneljudge.judge.runtime.buffer import SharedBuffer
 from kerneljudge.judge.runtime.channel import Channel
-from kerneljudge.judge.runtime.protocol import Call
+from kerneljudge.judge.runtime.protocol import Call, TensorPlace
 
 
 class Caller(ABC):
@@ -24,6 +26,10 @@ class Caller(ABC):
     def allocating(self) -> AbstractContextManager[None]:
         """Around all code of the model."""
         return nullcontext()
+
+    def inputs(self, places: Sequence[TensorPlace]) -> list[torch.Tensor]:
+        """The storages of the next call's arguments. They get their values only inside `perform`."""
+        return [self._buffer.view(place) for place in places]
 
     @abstractmethod
     def perform(self, call: Call, forward: Callable[[], object]) -> None:

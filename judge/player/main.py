@@ -88,7 +88,7 @@ class Player:
         if call.arguments is None:
             self._caller.perform(call, list)
             return
-        self._arguments = Arguments(call.arguments, [self._buffer.view(place) for place in call.inputs])
+        self._arguments = Arguments(call.arguments, self._caller.inputs(call.inputs))
         self._caller.perform(call, self._prepare())
         self._note.called()
 

@@ -26,6 +26,10 @@ class Profiler(ABC):
     def libraries_used(self, trace: CaseTrace, wanted: set[str]) -> set[str]:
         """It need not find those that are not wanted."""
 
+    def review(self, result: Result) -> Result:
+        """For every result: add what the platform itself noticed during the match."""
+        return result
+
     def explain_fault(self, result: Result) -> Result:
         """For a result that is not accepted: add where the fault lies, if a tool can tell."""
         return result
