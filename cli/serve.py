@@ -25,12 +25,13 @@ from kerneljudge.contest import queue
 from kerneljudge.contest.accounts.users import has_admin
 from kerneljudge.contest.arrivals import Reporter
 from kerneljudge.contest.dispatch.sweeper import Sweeper
+from kerneljudge.contest.queue.watching import watcher_of
 from kerneljudge.contest.site import Site
 from kerneljudge.web.app import create_pages
 from kerneljudge.worker.slot import WorkerSlot, register
 from kerneljudge.worker.supervisor import Supervisor
 
-# Event streams never end by themselves.
+# For the requests in progress.
 SHUTDOWN_SECONDS = 3
 MOST_CONNECTIONS = 65536
 # A thread gives up the interpreter at each statement that it sends, and by default waits 5 ms to get it back.
@@ -103,6 +104,7 @@ class Server(uvicorn.Server):
                 app, log_config=None, timeout_graceful_shutdown=SHUTDOWN_SECONDS, forwarded_allow_ips=trusted_proxies()
             )
         )
+        self._watcher = watcher_of(site)
         self._greeting = greeting
         self._beside = beside
         self._thread = threading.Thread(target=self._run, args=(listener,), name="http", daemon=True)
@@ -111,6 +113,10 @@ class Server(uvicorn.Server):
         await super().startup(sockets)
         if self._greeting:
             click.echo(self._greeting)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._watcher.dismiss()
+        await super().shutdown(sockets)
 
     def _run(self, listener: socket.socket) -> None:
         with self._reporter:

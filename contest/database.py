@@ -22,6 +22,8 @@ from kerneljudge.contest.settings import Settings
 from kerneljudge.contest.tables.base import set_clock
 
 SQLITE_BUSY_SECONDS = 60
+# In this time SQLite asks for a lock seven times. Left to itself, it would slow down to ten times a second.
+SQLITE_TRY_MILLISECONDS = 50
 # A server takes longer than this to restart.
 TRUSTED_SECONDS = 0.25
 CLOCK_SECONDS = 1.0
@@ -93,7 +95,7 @@ def share_turn(db: Session, key: str) -> None:
 
 def is_damage(error: DatabaseError) -> bool:
     """Whether SQLite says that its file is broken."""
-    return getattr(error.orig, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+    return _is_named(error, "SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 
 def migrate(engine: Engine) -> None:
@@ -163,4 +165,28 @@ def _begin_sqlite(connection: Connection) -> None:
     reading = connection.get_execution_options().get("sqlite_read_only", False)
     connection.exec_driver_sql(f"PRAGMA query_only = {int(reading)}")
     # A transaction that reads first and asks for the write lock later fails at once if another wrote meanwhile.
-    connection.exec_driver_sql("BEGIN" if reading else "BEGIN IMMEDIATE")
+    if reading:
+        connection.exec_driver_sql("BEGIN")
+    else:
+        _begin_writing(connection)
+
+
+def _begin_writing(connection: Connection) -> None:
+    """SQLite asks for the lock less often the longer it has waited, so under load newcomers starve the oldest."""
+    driver, deadline = connection.connection.driver_connection, time.monotonic() + SQLITE_BUSY_SECONDS
+    assert driver
+    driver.execute(f"PRAGMA busy_timeout = {SQLITE_TRY_MILLISECONDS}")
+    try:
+        while True:
+            try:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                return
+            except OperationalError as error:
+                if not _is_named(error, "SQLITE_BUSY") or time.monotonic() > deadline:
+                    raise
+    finally:
+        driver.execute(f"PRAGMA busy_timeout = {SQLITE_BUSY_SECONDS * 1000}")
+
+
+def _is_named(error: DatabaseError, *names: str) -> bool:
+    return getattr(error.orig, "sqlite_errorname", "").startswith(names)

@@ -47,14 +47,18 @@ class _Watch:
     told: JobStatus
     loop: asyncio.AbstractEventLoop = field(default_factory=asyncio.get_running_loop)
     changed: asyncio.Event = field(default_factory=asyncio.Event)
+    dismissed: bool = False
 
     def offer(self, status: JobStatus) -> None:
         told = self.told
         moved = abs((status.place or 0) - (told.place or 0)) > LEAST_MOVE * (told.place or 0)
         if moved or replace(status, place=told.place, expected_wait_seconds=told.expected_wait_seconds) != told:
             self.told = status
-            with suppress(RuntimeError):  # The loop has closed.
-                self.loop.call_soon_threadsafe(self.changed.set)
+            self.wake()
+
+    def wake(self) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            self.loop.call_soon_threadsafe(self.changed.set)
 
 
 class Watcher:
@@ -87,12 +91,21 @@ class Watcher:
                     await asyncio.wait_for(watch.changed.wait(), deadline - time.monotonic())
                 except TimeoutError:
                     return
+                if watch.dismissed:
+                    return
                 watch.changed.clear()
                 yield (known := watch.told)
         finally:
             with self._lock:
                 self._watches.remove(watch)
                 self._by_user -= Counter([user_id])
+
+    def dismiss(self) -> None:
+        """For a server that stops: end every stream now. Their readers ask again, of another server or later."""
+        with self._lock:
+            for watch in self._watches:
+                watch.dismissed = True
+                watch.wake()
 
     def _poll(self) -> None:
         rest, placed_at = POLL_SECONDS, 0.0

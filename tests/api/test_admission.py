@@ -13,6 +13,7 @@ from starlette.formparsers import MultiPartParser
 
 from kerneljudge.api import admission, health
 from kerneljudge.api.app import create_app
+from kerneljudge.cli.serve import Server
 from kerneljudge.contest.queue import watching
 from kerneljudge.contest.ranking import leaderboards
 from kerneljudge.contest.submissions import views
@@ -93,6 +94,23 @@ def test_slow_senders_hold_no_place_and_only_so_many_bytes(one_world, url):
 def test_a_strangers_upload_is_never_parsed(one_world, monkeypatch):
     monkeypatch.setattr(MultiPartParser, "parse", pytest.fail)
     one_world.anonymous.submit(expect=401)
+
+
+def test_a_server_that_stops_ends_its_streams_cleanly(one_world):
+    number = (ada := one_world.user("ada")).submit()
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url, server = (
+            f"http://127.0.0.1:{listener.getsockname()[1]}",
+            Server(one_world.site, listener, "", app=one_world.app),
+        )
+        server.start()
+        with Api(url, ada.token) as api, api.stream("GET", f"/submissions/{number}/events") as stream:
+            wait_for(lambda: watching.watcher_of(one_world.site)._watches, "the stream to wait")
+            server.halt()
+            # One that is cut off raises here.
+            assert b"queued" in stream.read()
+        wait_for(server.has_stopped, "the server to stop")
+    del one_world.app.state.reporter
 
 
 def test_those_who_wait_hold_no_place_and_share_one_look_at_the_queue(one_world, url, monkeypatch):

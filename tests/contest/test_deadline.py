@@ -6,9 +6,9 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import event, select, update
 
-from kerneljudge.contest import arrivals, judging
+from kerneljudge.contest import arrivals, database, judging
 from kerneljudge.contest.accounts import tokens
 from kerneljudge.contest.queue import JobKind
 from kerneljudge.contest.site import Site
@@ -17,6 +17,7 @@ from kerneljudge.contest.tables import base
 from kerneljudge.contest.tables.contests import Contest
 from kerneljudge.contest.tables.servers import ServerRecord
 from tests.contest.world import accepted, in_minutes
+from tests.services import wait_for
 
 
 @pytest.fixture
@@ -80,6 +81,24 @@ def test_a_server_that_was_taken_for_dead_reopens_the_finals(world, ada, monkeyp
         assert is_final(world)
         assert not intake.submit(world.site, world.viewer(ada), "tanh", "solution.py", b"pass").practice
     assert not is_final(world)
+
+
+def test_a_writer_keeps_asking_for_sqlites_lock_until_its_limit(one_world, monkeypatch):
+    ada, tries = one_world.user("ada"), []
+
+    def note(context):
+        tries.append(context)
+
+    event.listen(one_world.site.engine, "handle_error", note)
+    with ThreadPoolExecutor() as pool, one_world.site.writing() as holder:
+        holder.connection()
+        with monkeypatch.context() as impatient:
+            impatient.setattr(database, "SQLITE_BUSY_SECONDS", 0)
+            ada.submit(expect=503)
+        sending = pool.submit(ada.submit)
+        wait_for(lambda: len(tries) > 3, "several tries", 20)
+    event.remove(one_world.site.engine, "handle_error", note)
+    assert sending.result()
 
 
 def test_a_late_one_is_told_that_it_is_practice(world, ada):
