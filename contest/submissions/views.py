@@ -134,14 +134,6 @@ def get_submission(site: Site, viewer: Viewer, submission_id: int) -> Submission
         return view_of(db, viewer, find_submission(db, viewer, submission_id))
 
 
-def contest_of(site: Site, viewer: Viewer, submission_id: int) -> str | None:
-    """The slug of the contest during which it was received."""
-    with site.reading() as db:
-        submission = find_submission(db, viewer, submission_id)
-        contest = schedule.running_contest(db, submission.problem_id, submission.received_at)
-        return contest.slug if contest else None
-
-
 def download_source(site: Site, viewer: Viewer, submission_id: int) -> Download:
     with site.reading() as db:
         submission = find_submission(db, viewer, submission_id)

@@ -234,6 +234,8 @@ def test_a_frozen_contests_organizer_is_told_that_it_is_not_final(world, reader_
     world.run_again(JobKind.REMEASURE, {solved: accepted(11)})
     world.settle()
     assert "Not final yet" not in organizer.get("/contests/cup/standings").text
+    assert "That is 11.0 µs" in text_of(organizer.get(f"/submissions/{solved}"))
+    assert "On the leaderboard" not in reader_of(ada).get(f"/submissions/{solved}").text
 
 
 def test_a_result_says_what_it_counts_as_on_the_leaderboard(world, reader_of):
@@ -241,7 +243,11 @@ def test_a_result_says_what_it_counts_as_on_the_leaderboard(world, reader_of):
     solved = world.solve(ada, 100, reference=113)
     world.solve(bob, 200, reference=70)
     assert "0.89×" in reader_of().get("/problems/tanh/leaderboard").text
-    assert re.search("1.13×.*counts as 0.89×.*88.9 µs.*113 µs", text_of(reader_of().get(f"/submissions/{solved}")))
+    page = text_of(reader_of().get(f"/submissions/{solved}"))
+    assert re.search("1.13×.*113 µs.*rank 1, with 0.89×. That is 100 µs against 88.9 µs", page)
+
+    world.organizer.put(f"/submissions/{solved}/disqualification", reason="Copied")
+    assert "On the leaderboard" not in reader_of(ada).get(f"/submissions/{solved}").text
 
 
 @on_one_database

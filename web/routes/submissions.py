@@ -9,7 +9,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from kerneljudge.contest import boards, moderation
 from kerneljudge.contest.errors import NotFound
 from kerneljudge.contest.paging import Paging
-from kerneljudge.contest.ranking import leaderboards
+from kerneljudge.contest.ranking import placings
 from kerneljudge.contest.submissions import intake, views
 from kerneljudge.judge.result import Mode, Verdict
 from kerneljudge.web import listings
@@ -60,7 +60,7 @@ def result(visit: Visiting, submission_id: int) -> Response:
         files=files,
         texts=listings.texts_of(files),
         earlier=_siblings(visit, submission, ONE, before=submission_id) if readable else [],
-        leaderboard=_leaderboard_of(visit, submission),
+        placing=placings.placing_of(visit.site, visit.viewer, submission_id) if submission.speedup else None,
     )
 
 
@@ -141,16 +141,3 @@ def _siblings(
         return views.list_submissions(visit.site, visit.viewer, chosen, paging).items
     except NotFound:  # One's own submission stays visible when its problem is hidden.
         return []
-
-
-def _leaderboard_of(visit: Visit, submission: views.SubmissionView) -> leaderboards.Leaderboard | None:
-    """The one that it was sent for. Its reference time is not that of the submission's own run."""
-    if submission.mode is not Mode.RANKED or not submission.speedup:
-        return None
-    contest = views.contest_of(visit.site, visit.viewer, submission.id)
-    try:
-        return leaderboards.get_leaderboard(
-            visit.site, visit.viewer, submission.problem, board=submission.board, contest=contest, paging=ONE
-        )
-    except NotFound:
-        return None
