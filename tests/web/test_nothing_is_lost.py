@@ -213,7 +213,7 @@ def test_back_after_signing_out_shows_nothing_private(one_world, tab_of):
     expect(tab.locator("h1")).to_have_text("Sign in")
 
 
-def test_the_list_of_contests_moves_on_at_the_start(one_world, tab_of):
+def test_the_list_of_contests_moves_on_at_the_start_and_when_its_tab_is_shown_again(one_world, tab_of):
     one_world.organizer.create_contest(starts_at=in_minutes(0.5))
     tab = tab_of(None, "/guide")
     tab.clock.install()
@@ -222,6 +222,17 @@ def test_the_list_of_contests_moves_on_at_the_start(one_world, tab_of):
     one_world.organizer.change_contest(starts_at=in_minutes(0))
     tab.clock.fast_forward(33_000)
     expect(tab.locator("main")).to_contain_text("Ends in")
+
+    # Headless Chromium shows every tab.
+    hide = """(value) => {
+        Object.defineProperty(document, "hidden", { value, configurable: true });
+        document.dispatchEvent(new Event("visibilitychange"));
+    }"""
+    tab.evaluate(hide, True)
+    one_world.organizer.post("/contests/cup/end")
+    tab.clock.fast_forward(61_000)
+    tab.evaluate(hide, False)
+    expect(tab.locator("main h2")).to_have_text("Ended")
 
 
 def test_rows_of_submissions_differ_on_a_phone(one_world, tab_of):

@@ -5,6 +5,7 @@ import { isEdited } from "./unsent.js";
 
 const timers = new Map();
 const streams = new Map();
+const overdue = new WeakSet();
 const lastSent = new WeakMap();
 
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
@@ -44,8 +45,14 @@ function listen(region) {
   stream.addEventListener("error", () => refreshAfter(region, region.dataset.live));
 }
 
-// A browser opens only six connections to a site, so tabs in the background must keep none.
-document.addEventListener("visibilitychange", () => document.querySelectorAll("[data-events]").forEach(follow));
+// A browser opens only six connections to a site, so tabs in the background must keep none. They fetch nothing either,
+// and so catch up as soon as they are shown again.
+document.addEventListener("visibilitychange", () => {
+  for (const region of document.querySelectorAll("[data-live]")) {
+    if (region.dataset.events) follow(region);
+    else if (overdue.delete(region)) refreshAfter(region, 0);
+  }
+});
 
 // The element itself stays, so that a screen reader announces what changed in it.
 export function replace(region, fresh) {
@@ -68,7 +75,8 @@ export function replace(region, fresh) {
 async function refresh(region) {
   if (!region.isConnected) return;
   const timer = timers.get(region.id);
-  if (!document.hidden && !isInUse(region)) {
+  if (document.hidden) overdue.add(region);
+  else if (!isInUse(region)) {
     // A server that is restarting is simply asked again.
     const page = await fetchPage(region.dataset.source ?? document.body.dataset.address).catch(() => null);
     if (timers.get(region.id) !== timer) return;
