@@ -16,6 +16,8 @@ LEFT, RIGHT, TOP = 52, WIDTH - 24, 14
 MAX_DOTS = 200
 MAX_TICKS = 6
 GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
+MAX_LABELS = 3
+LINE_HEIGHT = 14
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,14 @@ class Roofline:
     y: Axis
     roof: list[Point]
     cases: list[Point]
+
+    @property
+    def labels(self) -> list[Point]:
+        """Each has a line of its own, since the cases of one kernel often lie on one spot."""
+        placed: list[Point] = []
+        for case in sorted(self.cases, key=lambda case: case.y) if len(self.cases) <= MAX_LABELS else ():
+            placed.append(Point(case.x + 8, max([case.y + 4, *(each.y + LINE_HEIGHT for each in placed)]), case.label))
+        return placed
 
 
 @dataclass(frozen=True)

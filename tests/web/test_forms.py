@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 
+from kerneljudge.judge.result import Flag
 from kerneljudge.web import rendering
 from kerneljudge.web.routes import ROUTERS
 from tests.contest.test_providers import CLIENT, SECRET, Provider
@@ -321,3 +322,9 @@ def test_with_sign_up_closed_no_invitation_is_offered(scene, reader, monkeypatch
     scene.world.configure(sign_up="closed")
     page = reader(scene.world.admin).get("/manage/invitations").text
     assert ("Sign-up is closed" in page, 'action="/manage/invitations"' in page) == (True, False)
+
+
+def test_each_flag_of_a_result_is_shown_beside_its_verdict(scene, reader):
+    for part in ("", "/outcome"):
+        page = reader(scene.contestant).get(f"/submissions/{scene.tuned}{part}").text
+        assert (page.count('class="badge warn"'), ">Emulated<" in page) == (len(Flag), True)

@@ -12,6 +12,8 @@ from tests.web.gestures import follow, press, sign_in, write
 from tests.web.scene import PROBLEMS
 
 LOOP = (PROBLEMS / "vector-add/solutions/accepted/loop.cpp").read_text()
+# A real build and run, on a machine that may be busy.
+JUDGING_MS = 180_000
 SHANGHAI = "Asia/Shanghai"
 
 
@@ -35,7 +37,7 @@ def test_a_new_installation_leads_its_admin_to_a_first_verdict(server, open_tab)
     sign_in(tab, server.token("admin", "admin"))
     follow(tab, "Open a first problem")
     press(tab, "Submit")
-    expect(tab.locator("#console .verdict")).to_have_text("Accepted")
+    expect(tab.locator("#console .verdict")).to_have_text("Accepted", timeout=JUDGING_MS)
     tab.goto("/")
     expect(tab.locator("h1")).to_have_text("Welcome, admin")
 
@@ -56,14 +58,14 @@ def test_a_newcomer_signs_up_mends_an_error_and_finds_themselves_on_the_leaderbo
     tab.reload()
     expect(tab.locator(".cm-content")).to_contain_text("typo[i]")
     press(tab, "Test")
-    expect(tab.locator("#console .verdict")).to_have_text("Compile error")
+    expect(tab.locator("#console .verdict")).to_have_text("Compile error", timeout=JUDGING_MS)
     follow(tab, "solution.cpp:4")
     expect(tab.locator(".cm-activeLine")).to_contain_text("typo[i]")
 
     write(tab, LOOP)
     tab.keyboard.press("Control+Enter")
     expect(tab.locator("#console .steps")).to_be_visible()
-    expect(tab.locator("#console .verdict")).to_have_text("Accepted")
+    expect(tab.locator("#console .verdict")).to_have_text("Accepted", timeout=JUDGING_MS)
     follow(tab, "Details")
     expect(tab.get_by_role("img", name="The time of each call")).to_be_visible()
     tab.get_by_role("link", name="Compare with").click()
@@ -81,14 +83,14 @@ def test_submitting_works_with_javascript_off(server, open_tab):
     sign_up(tab, "no-script")
     tab.get_by_label("Source code").fill(LOOP.replace("a[i] + b[i]", "i < n / 2 ? a[i] + b[i] : 0"))
     press(tab, "Submit")
-    expect(tab.locator(".verdict")).to_have_text("Wrong answer")
+    expect(tab.locator(".verdict")).to_have_text("Wrong answer", timeout=JUDGING_MS)
     expect(tab.get_by_role("img", name="Where the output is wrong")).to_be_visible()
     follow(tab, "Open in the editor")
     expect(tab.get_by_label("Source code")).to_have_value(re.compile("n / 2"))
     from_windows = ("// 向量\n" + LOOP).replace("\n", "\r\n").encode("utf-8-sig")
     tab.get_by_label("Upload").set_input_files({"name": "加法.cpp", "mimeType": "text/plain", "buffer": from_windows})
     press(tab, "Test")
-    expect(tab.locator(".verdict")).to_have_text("Accepted")
+    expect(tab.locator(".verdict")).to_have_text("Accepted", timeout=JUDGING_MS)
 
 
 def test_an_organizer_adds_a_problem_and_runs_a_contest(server, open_tab):
@@ -106,7 +108,7 @@ def test_an_organizer_adds_a_problem_and_runs_a_contest(server, open_tab):
     press(host, "Preview")
     expect(host.locator("#preview math")).to_be_visible()
     press(host, "Save and check")
-    expect(host.locator("main")).to_contain_text("The problem is sound")
+    expect(host.locator("main")).to_contain_text("The problem is sound", timeout=JUDGING_MS)
 
     host.goto("/manage/new-contest")
     host.get_by_label("Title").fill("Spring Cup")
@@ -131,7 +133,7 @@ def test_an_organizer_adds_a_problem_and_runs_a_contest(server, open_tab):
     follow(entrant, "PyTorch")
     entrant.wait_for_url("**pytorch.py")
     press(entrant, "Submit")
-    expect(entrant.locator("#console .verdict")).to_have_text("Accepted")
+    expect(entrant.locator("#console .verdict")).to_have_text("Accepted", timeout=JUDGING_MS)
     entrant.goto("/contests/spring/clarifications")
     entrant.get_by_label("Question").fill("Is fast math allowed?")
     press(entrant, "Ask")

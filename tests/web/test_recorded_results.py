@@ -87,4 +87,7 @@ def test_real_listings_and_charts_are_accessible_and_fit_a_phone(one_world, tab_
         tab.locator("summary", has_text=kind).last.click()
     expect(tab.locator("details[open] .listing")).to_contain_text("EXIT")
     expect(tab.locator("svg.chart")).to_have_count(3)
+    upper, lower = (each.bounding_box() for each in tab.locator("svg.chart").last.locator(".label").all())
+    assert lower["y"] - upper["y"] > 0.8 * upper["height"]
+    assert tab.locator("table.data").first.evaluate("(table) => table.offsetWidth <= table.parentElement.clientWidth")
     assert not list(faults_of(tab))
