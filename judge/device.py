@@ -38,6 +38,8 @@ class Device:
     driver: str | None = None
     # None: the platform that has the name of `kind`.
     platform_name: str | None = None
+    # The name and version of each language that its runner has, as a worker reports them. Empty if unknown.
+    languages: tuple[tuple[str, str], ...] = ()
 
     @property
     def platform(self) -> "Platform":

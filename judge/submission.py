@@ -1,7 +1,7 @@
 """What a contestant hands in: one file or a zip. Reading one runs none of its code."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -34,6 +34,8 @@ class Rejected(Exception):
 class Submission:
     filename: str
     content: bytes
+    # Who sent it. What its processes compile is kept for this entrant alone.
+    entrant: str = field(default="", compare=False)
 
     def __post_init__(self) -> None:
         if not self.name.lower().endswith(SUFFIXES):

@@ -6,16 +6,18 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 
 import msgspec
 
-from kerneljudge.judge.builder.compiling.cache import Cache
+from kerneljudge.judge.builder.compiling.cache import Cache, content_key
 from kerneljudge.judge.builder.compiling.compiler import Compiled, Compiler
 from kerneljudge.judge.builder.compiling.plain_files import plain_request
 from kerneljudge.judge.builder.compiling.steps import Steps
 from kerneljudge.judge.builder.compiling.target import target_of
 from kerneljudge.judge.builder.discovery.findings import FINDINGS_FILE, MAX_EXTENSIONS, TASK_FILE, DryRun, Findings
+from kerneljudge.judge.builder.kernel_caches import read_caches
 from kerneljudge.judge.builder.messages import refusals
 from kerneljudge.judge.builder.messages.diagnostics import MAX_DIAGNOSTICS, SourceMap
 from kerneljudge.judge.builder.messages.paste_errors import paste_error_in
@@ -24,7 +26,7 @@ from kerneljudge.judge.builder.runner import Runner
 from kerneljudge.judge.conventions import convention_of, main_file
 from kerneljudge.judge.device import Device
 from kerneljudge.judge.files import MIB
-from kerneljudge.judge.languages import is_compiled
+from kerneljudge.judge.languages import installed_languages, is_compiled, languages_in
 from kerneljudge.judge.problem.model import Case, Problem
 from kerneljudge.judge.result import Diagnostic, Result, Verdict
 from kerneljudge.judge.runtime.loading.manifest import (
@@ -41,12 +43,13 @@ from kerneljudge.judge.submission import Rejected, Submission, SubmissionError
 from kerneljudge.judge.text import Text, say
 
 _DRY_RUN = "kerneljudge.judge.builder.discovery.dry_run:find_builds"
+_AHEAD = "kerneljudge.judge.builder.discovery.ahead:compile_ahead"
 _USUAL_REFERENCE_NAMES = ("reference", "model", "original_model")
 _MAX_LOG = 64 * 1024
 _MAX_REBUILDS = 3
 # What `ptxas -v` says of every kernel, unless it spills.
 _ROUTINE_LINE = re.compile(
-    r"^ptxas info +: (?!Function properties.*\n.* [1-9]\d* bytes spill).*\n"
+    r"^ptxas info +: (?!.*Performance Loss|Function properties.*\n.* [1-9]\d* bytes spill).*\n"
     r"|^ +\d+ bytes stack frame, 0 bytes spill.*\n",
     re.MULTILINE,
 )
@@ -79,9 +82,11 @@ class Pipeline:
         self._diagnostics: list[Diagnostic] = []
         self._log = ""
         self._support: dict[str, bytes] = {}
+        self._kernels: dict[str, bytes] = {}
+        self._entrant = ""
 
     def run(self, submission: Submission, late_requests: Sequence[str]) -> Build:
-        start = time.monotonic()
+        start, self._entrant = time.monotonic(), submission.entrant
         refusal: Refusal | Rejected | None = None
         try:
             late_requests = self._without_rebuilds(late_requests)
@@ -93,12 +98,13 @@ class Pipeline:
                 self._build_plain()
             else:
                 self._build_python(late_requests)
+                self._compile_ahead()
         except SubmissionError as error:
             refusal = Refusal(Verdict.COMPILE_ERROR, error.text)
         except _Refused as refused:
             refusal = self._as_paste_error(refused.refusal)
         build = Build(
-            files={} if refusal else self._sources_and_manifest() | self._libraries() | self._support,
+            files={} if refusal else self._sources_and_manifest() | self._libraries() | self._support | self._kernels,
             extensions=tuple(compiled.extension for compiled in self._compiled.values()),
             notes=self._notes(survived=not refusal),
             diagnostics=tuple(self._diagnostics[:MAX_DIAGNOSTICS]),
@@ -145,12 +151,33 @@ class Pipeline:
             if not self._compile_all(_decode([*findings.requests, *late_requests])):
                 return
 
-    def _find(self) -> Findings:
+    def _compile_ahead(self) -> None:
+        languages = [each for each in languages_in(self._sources) if each.compile_only and not each.is_missing]
+        if not (languages and self._device.capability) or self._device.platform.emulates:
+            return
+        files, entrant = self._dry_run_files(), self._entrant
+        # Contestant code wrote them, so they are for this entrant alone.
+        key = content_key(entrant, files, self._runner.toolchain.fingerprint, installed_languages(gpu=True))
+        if (kernels := self._cache.get(key, dict[str, bytes])) is None:
+            self._progress(say("Compiling kernels for the GPU"))
+            kernels = self._runner.collect(_AHEAD, files, partial(read_caches, languages=languages))
+            if kernels:
+                self._cache.put(key, kernels)
+        self._kernels = kernels
+
+    def _dry_run_files(self) -> dict[str, bytes]:
         problem = self._problem
-        case = next((case for case in problem.cases[self._device.kind] if not case.hidden), Case())
-        task = DryRun(reference_file=problem.reference, reference_source=problem.files[problem.reference], case=case)
-        files = self._sources_and_manifest() | {TASK_FILE: msgspec.msgpack.encode(task)}
-        outcome = self._runner.function(_DRY_RUN, files, FINDINGS_FILE)
+        first, *others = [case for case in problem.cases[self._device.kind] if not case.hidden] or [Case()]
+        task = DryRun(
+            reference_file=problem.reference,
+            reference_source=problem.files[problem.reference],
+            case=first,
+            further_cases=tuple(others),
+        )
+        return self._sources_and_manifest() | {TASK_FILE: msgspec.msgpack.encode(task)}
+
+    def _find(self) -> Findings:
+        outcome = self._runner.function(_DRY_RUN, self._dry_run_files(), FINDINGS_FILE)
         try:
             findings = msgspec.json.decode(outcome.product or b"{}", type=Findings)
         except (msgspec.DecodeError, ValueError, RecursionError):
@@ -230,6 +257,7 @@ class Pipeline:
         refusal = (
             target_of(self._device).own_failure(diagnostics)
             or refusals.missing_python_headers(extension.log, toolchain)
+            or refusals.missing_cutlass(extension.log)
             or refusals.missing_cuda_headers(extension.request, extension.log, toolchain)
             or refusals.failed_compile(
                 extension.request, compiled.ending, diagnostics, self._runner.limits, extension.log
@@ -249,6 +277,13 @@ class Pipeline:
                     say("A build failed, and the file went on without it: $reason", reason=extension.refusal.text)
                 )
             notes += target_of(self._device).notes(extension.request)
+            if "wgmma.mma_async instructions are serialized" in extension.log:
+                notes.append(
+                    say(
+                        "ptxas made the wgmma instructions wait for each other, which is slow. With CUTLASS, the usual "
+                        "cause is its assertions: add the flag -DNDEBUG."
+                    )
+                )
         return tuple({str(note): note for note in notes}.values())
 
     def _sources_and_manifest(self) -> dict[str, bytes]:

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
+from kerneljudge.judge.languages import all_languages
+
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
 
@@ -29,7 +31,13 @@ class Toolchain:
     def cuda_includes(self) -> list[Path]:
         """The toolkit's first. Torch's wheels add libraries that a toolkit may lack, such as cuDNN."""
         own = [self.cuda / "include", self.cuda / "include/cccl"] if self.cuda else []
-        return [path for path in own + self._wheel_folders("include") if path.is_dir() and path != Path("/usr/include")]
+        folders = own + self._wheel_folders("include") + self._language_includes
+        return [path for path in folders if path.is_dir() and path != Path("/usr/include")]
+
+    @cached_property
+    def _language_includes(self) -> list[Path]:
+        installed = [(each, found) for each in all_languages() if each.includes and (found := each.installation)]
+        return [Path(str(found.locate_file(folder))) for each, found in installed for folder in each.includes]
 
     @cached_property
     def cuda_libraries(self) -> list[Path]:
@@ -67,9 +75,10 @@ class Toolchain:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with the compilers, torch and Python."""
+        """Changes with the compilers, torch, Python and the headers of a language."""
         files = [self.cxx, self.cuda and self.cuda / "bin/nvcc", self.torch and self.torch / "version.py"]
-        facts = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file]
+        files += self._language_includes
+        facts = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file and file.exists()]
         return hashlib.sha256(repr((facts, self.abi)).encode()).hexdigest()
 
     @cached_property

@@ -1,13 +1,26 @@
-"""Python with PyTorch, and the packages that compile kernels from it while it runs."""
+"""Python with PyTorch, and the packages that compile kernels from it and need nothing more of the judge."""
 
 from kerneljudge.judge.languages import Language
 
 LANGUAGES = (
-    Language(name="Python", main_suffix=".py"),
-    Language(name="CuPy", package="cupy", needs_gpu=True, launches_unseen=True),
-    Language(name="CuTe DSL", package="cutlass", needs_gpu=True, launches_unseen=True),
-    Language(name="Numba", package="numba", launches_unseen=True),
-    Language(name="PyCUDA", package="pycuda", needs_gpu=True, launches_unseen=True),
-    Language(name="TileLang", package="tilelang", needs_gpu=True, launches_unseen=True),
-    Language(name="Warp", package="warp", launches_unseen=True),
+    Language(name="PyTorch", main_suffix=".py", distributions=("torch",)),
+    # Its compiler asks the GPU about itself at every step, so a builder cannot run it.
+    Language(
+        name="torch.compile",
+        sign=rb"\b(torch|self|model)\.compile\b|\b_dynamo\b|from torch import compile\b",
+        caches=("torchinductor_sandbox",),
+        environment={"TORCHINDUCTOR_CACHE_DIR": "{scratch}/torchinductor_sandbox"},
+        preloads=("triton", "dynamo"),
+    ),
+    Language(
+        name="CuPy",
+        package="cupy",
+        needs_gpu=True,
+        distributions=("cupy-cuda13x", "cupy-cuda12x", "cupy"),
+        launches_unseen=True,
+        caches=(".cupy/kernel_cache",),
+    ),
+    Language(name="Numba", package="numba", distributions=("numba",), launches_unseen=True),
+    Language(name="PyCUDA", package="pycuda", needs_gpu=True, distributions=("pycuda",), launches_unseen=True),
+    Language(name="Warp", package="warp", distributions=("warp-lang",), launches_unseen=True),
 )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 
-from kerneljudge.judge.languages import triton
+from kerneljudge.judge.languages import Language, all_languages, not_installed
 from kerneljudge.judge.result import Diagnostic, Verdict
 from kerneljudge.judge.runtime.loading.loader import Rejected
 from kerneljudge.judge.runtime.protocol import Failed
@@ -31,24 +31,33 @@ def explain(error: BaseException, own_folder: Path) -> Failed:
     else:
         shown, ending = frames[own[0] :] if own else frames[-3:], traceback.format_exception_only(error)
     print(encodable("".join(traceback.format_list(shown) + ending)), flush=True)
-    summary = triton.compilation_reason(error) if triton.is_compilation_error(error) else _named(error)
-    summary = encodable(summary)[:LONGEST_MESSAGE]
-    verdict, text = _classify(error, summary)
-    if not own or any(access in summary.lower() for access in BAD_ACCESSES):
+    faults = ((each, each.fault(error, own_folder)) for each in all_languages() if each.fault)
+    language, fault = next(((each, fault) for each, fault in faults if fault), (None, None))
+    summary = encodable(fault.reason.strip() if fault else _named(error))[:LONGEST_MESSAGE]
+    verdict, text = _classify(error, summary, language)
+    places = [(frames[index].filename, frames[index].lineno) for index in own]
+    if fault and fault.file and fault.line and Path(fault.file).is_relative_to(own_folder):
+        places.append((fault.file, fault.line))
+    if not places or any(access in summary.lower() for access in BAD_ACCESSES):
         return Failed(verdict, (text,))
-    frame = frames[own[-1]]
-    file = encodable(str(Path(frame.filename).relative_to(own_folder)))
-    place = say("It was raised at line $line of $file.", line=frame.lineno, file=file)
-    return Failed(verdict, (text, place), Diagnostic(severity="error", message=summary, file=file, line=frame.lineno))
+    file, line = encodable(str(Path(places[-1][0]).relative_to(own_folder))), places[-1][1]
+    place = say("It was raised at line $line of $file.", line=line, file=file)
+    return Failed(verdict, (text, place), Diagnostic(severity="error", message=summary, file=file, line=line))
 
 
-def _classify(error: BaseException, summary: str) -> tuple[Verdict, Text]:
+def _classify(error: BaseException, summary: str, compiler: Language | None) -> tuple[Verdict, Text]:
     lowered = summary.lower()
     if isinstance(error, Rejected):
         return error.verdict, error.text
-    if triton.is_compilation_error(error):
+    if isinstance(error, ModuleNotFoundError):
+        package = (error.name or "").partition(".")[0]
+        if missing := next((each for each in all_languages() if each.package == package and each.is_missing), None):
+            return Verdict.COMPILE_ERROR, not_installed(missing)
+    if compiler and not any(access in lowered for access in BAD_ACCESSES):
         return Verdict.COMPILE_ERROR, say(
-            "Triton could not compile a kernel: $reason. The log shows where.", reason=summary.rstrip(".")
+            "$language could not compile a kernel: $reason. The log shows where.",
+            language=compiler.name,
+            reason=summary.rstrip("."),
         )
     if isinstance(error, NotATensorError):
         return Verdict.WRONG_ANSWER, say("forward must return tensors, and returned a $type.", type=str(error)[:100])

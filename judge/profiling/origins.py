@@ -39,8 +39,8 @@ _KERNELS: Signs = {
     "cufft": r"void (vector|regular)_fft",
     "curand": r".*\bcurandState|void gen_sequenced",
 }
-# Templates, by their namespace in a kernel's name.
-_TEMPLATES: Signs = {"cub": r".*\bcub::", "thrust": r".*\bthrust::", "cutlass": r".*\b(cutlass|cute)::"}
+# Templates, by their namespace in a kernel's name. The CuTe DSL has a prefix instead.
+_TEMPLATES: Signs = {"cub": r".*\bcub::", "thrust": r".*\bthrust::", "cutlass": r".*\b(cutlass|cute)::|kernel_cutlass_"}
 # The same, and cuRAND's device functions, by the headers that a kernel's instructions came from.
 HEADERS: Signs = {
     "cub": r".*/cub/(block|warp|agent|device)/",

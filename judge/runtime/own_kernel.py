@@ -1,16 +1,18 @@
 """Whether code that a submission compiled has run, told without a profiler and at no cost to its calls.
 
-All such code lies in the scratch folder. Its pages are dropped from the page table, and only running it maps one again.
+All such code lies in the scratch folder, or is launched by a language's own library. Its pages are dropped from the
+page table, and only running it maps one again.
 """
 
 import contextlib
 import ctypes
 import mmap
 import os
+import re
 import sys
 from pathlib import Path
 
-from kerneljudge.judge.languages import unseen_packages
+from kerneljudge.judge.languages import all_languages, unseen_packages
 from kerneljudge.judge.runtime.protocol import NO_OWN_KERNEL_FILE
 
 _PAGEMAP_ENTRY_BYTES = 8
@@ -21,7 +23,8 @@ _GENERATED = "/torchinductor_"
 
 class OwnCodeDetector:
     def __init__(self, scratch: Path) -> None:
-        self._folder = f"{scratch}/"
+        launchers = (f"/{each.launcher}" for each in all_languages() if each.launcher)
+        self._own = re.compile("|".join(map(re.escape, (f"{scratch}/", *launchers))))
         self._watched: set[range] = set()
 
     def watch(self) -> None:
@@ -41,7 +44,7 @@ class OwnCodeDetector:
 
     def _mappings(self) -> set[range]:
         lines = os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines()
-        own = (line.split() for line in lines if self._folder in line and _GENERATED not in line)
+        own = (line.split() for line in lines if self._own.search(line) and _GENERATED not in line)
         return {range(*(int(end, 16) for end in span.split("-"))) for span, rights, *_ in own if rights == "r-xp"}
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from kerneljudge.judge.device import Device
 from kerneljudge.judge.engine import Judge, unsuitable
+from kerneljudge.judge.languages import Language, languages_in
 from kerneljudge.judge.problem import KnownSolution, Problem
 from kerneljudge.judge.problem.findings import Finding, Reason
 from kerneljudge.judge.result import Result
@@ -31,7 +32,9 @@ def check_problem(
     if refusal := unsuitable(problem, device):
         return replace(report, refusals=(Finding(reason=Reason.WRONG_DEVICE, text=refusal.explanation[0]),))
 
-    runnable = [solution for solution in problem.solutions if device.kind in solution.devices]
+    suitable = [solution for solution in problem.solutions if device.kind in solution.devices]
+    lacking = {solution: language for solution in suitable if (language := _missing_language(problem, solution))}
+    runnable = [solution for solution in suitable if solution not in lacking]
     results: dict[KnownSolution, Result] = {}
     with judge.cancellable(), ThreadPoolExecutor(min(MOST_BUILDS, len(os.sched_getaffinity(0)))) as pool:
         building = [pool.submit(build_solution, judge, problem, solution) for solution in runnable]
@@ -54,7 +57,7 @@ def check_problem(
         warnings=(
             *found.warnings,
             *_too_short(device, found.reference_us, results),
-            *_skipped(problem, device),
+            *_skipped(problem, device, lacking),
             *baseline.warnings,
         ),
         compiled_reference_us=baseline.times_us,
@@ -92,7 +95,14 @@ def _too_short(
             yield Finding(reason=Reason.TOO_SHORT, text=text, case=name)
 
 
-def _skipped(problem: Problem, device: Device) -> Iterator[Finding]:
+def _missing_language(problem: Problem, solution: KnownSolution) -> Language | None:
+    return next((each for each in languages_in({solution.path: problem.files[solution.path]}) if each.is_missing), None)
+
+
+def _skipped(problem: Problem, device: Device, lacking: Mapping[KnownSolution, Language]) -> Iterator[Finding]:
+    for solution, language in lacking.items():
+        text = say("Skipped, as $language is not installed: $file.", language=language.name, file=solution.path)
+        yield Finding(reason=Reason.SOLUTIONS_SKIPPED, text=text)
     if skipped := [solution.path for solution in problem.solutions if device.kind not in solution.devices]:
         text = say("Skipped, as they cannot run on $board: $files.", board=device.board, files=", ".join(skipped))
         yield Finding(reason=Reason.SOLUTIONS_SKIPPED, text=text)

@@ -125,6 +125,6 @@ def test_solve_in_a_cpp_file_may_launch_the_kernels_of_a_cu_file(builder):
 def test_every_library_problem_has_python_starters_that_parse():
     for problem in library():
         python = {name: source for name, source in starters(problem).items() if name.endswith(".py")}
-        assert len(python) == 4
+        assert len(python) == 7
         for name, source in python.items():
             compile(source, f"{problem.slug}/{name}", "exec")

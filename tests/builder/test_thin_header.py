@@ -9,6 +9,7 @@ import pytest
 
 from kerneljudge.judge.builder import Headers
 from kerneljudge.judge.builder.toolchain import find_toolchain
+from kerneljudge.judge.builder.torch_headers.declarations import with_torchs_declarations
 from kerneljudge.judge.builder.torch_headers.thin import STAND_INS, layouts_match, own_headers, thin_may_stand_in
 from kerneljudge.judge.builder.torch_headers.thin_operators import OPERATORS
 from kerneljudge.judge.device import find_device
@@ -37,6 +38,10 @@ INTERNAL = {
     *("THPVariable_Wrap", "_object", "translate_exception_to_python", "aoti_torch_dtype_element_size"),
     *("PyObject", "PyTypeObject", "_typeobject"),
 }
+# Torch's own text, which differs between releases, and which its macros use.
+BEHIND_CUDA_CHECK = offered_names(
+    with_torchs_declarations(TORCH_INCLUDE, "#pragma from_torch c10/cuda/CUDAException.h c10::cuda")
+)
 
 REPORT_AS_BUILT = """
 import json, sys, types
@@ -69,7 +74,7 @@ def test_thin_build_gives_the_same_bits_as_torchs_own(builder, tmp_path, kind):
 def uncovered(header):
     used = code_of("".join(path.read_text() for path in NAMES.glob("*.c*")))
     names = {name for name in offered_names(header) | OPERATORS if not name.lower().startswith("kerneljudge")}
-    return names - set(re.findall(r"\w+", used)) - INTERNAL
+    return names - set(re.findall(r"\w+", used)) - INTERNAL - BEHIND_CUDA_CHECK
 
 
 def test_the_comparison_uses_every_name_of_the_thin_header():

@@ -86,14 +86,7 @@ class _Explorer:
             self.findings.imported = True
             self.save()
             if building:
-                self._call_model(model_class, reference, forward=building != {"__init__"})
-
-    def _call_model(self, model_class: type, reference: ModuleType, *, forward: bool) -> None:
-        """The first operator on the meta device can take seconds, as torch then imports its compiler."""
-        with torch.device("meta"), torch.no_grad():
-            model = build_model(model_class, model_arguments(reference), 0, "meta", on_device=True)
-            if forward:
-                call_model(model, InputSource(reference, "meta").values())
+                call_without_data(model_class, reference, forward=building != {"__init__"})
 
     def _answer(self, request: Request, name: str) -> object:
         if refusal := self.manifest.outcomes.get(request.digest):
@@ -104,10 +97,18 @@ class _Explorer:
             self.findings.requests.append(encoded)
             # The process may be killed before it ends.
             self.save()
-        return _Unbuilt(name)
+        return Unbuilt(name)
 
 
-class _Unbuilt:
+def call_without_data(model_class: type, reference: ModuleType, *, forward: bool) -> None:
+    """The first operator on the meta device can take seconds, as torch then imports its compiler."""
+    with torch.device("meta"), torch.no_grad():
+        model = build_model(model_class, model_arguments(reference), 0, "meta", on_device=True)
+        if forward:
+            call_model(model, InputSource(reference, "meta").values())
+
+
+class Unbuilt:
     """An extension whose functions hand back a tensor, so that the file goes on to its next build."""
 
     def __init__(self, name: str) -> None:

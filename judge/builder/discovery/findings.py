@@ -17,6 +17,8 @@ class DryRun:
     reference_file: str
     reference_source: bytes
     case: Case
+    # The other public ones. Contestant code never meets a hidden case on a builder.
+    further_cases: tuple[Case, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from kerneljudge.judge.builder.compiling.target import target_of
 from kerneljudge.judge.builder.discovery.findings import BadSyntax
@@ -11,6 +12,8 @@ from kerneljudge.judge.builder.runner import BuildLimits
 from kerneljudge.judge.builder.toolchain import Toolchain
 from kerneljudge.judge.device import Device
 from kerneljudge.judge.files import MIB, lookalike_in
+from kerneljudge.judge.languages import not_installed
+from kerneljudge.judge.languages.cutlass import CUTLASS
 from kerneljudge.judge.result import Diagnostic, Verdict
 from kerneljudge.judge.runtime.loading.manifest import Refusal
 from kerneljudge.judge.runtime.loading.request import Kind, Request
@@ -49,6 +52,12 @@ def missing_cuda_headers(request: Request, log: str, toolchain: Toolchain) -> Re
     return Refusal(Verdict.JUDGE_ERROR, text)
 
 
+def missing_cutlass(log: str) -> Refusal | None:
+    if re.search(r"error: (cutlass|cute)/\S+: No such file", log) and CUTLASS.is_missing:
+        return Refusal(Verdict.COMPILE_ERROR, not_installed(CUTLASS))
+    return None
+
+
 def other_abi(*, builder: str, runner: str) -> Refusal:
     text = say(
         "This judge builds with $builder, and runs with $runner. Install the same on its builders and its runners.",
@@ -63,6 +72,7 @@ def failed_compile(
 ) -> Refusal:
     error = next((diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"), None)
     if ending.exceeded and not (ending.exceeded is Limit.OUTPUT and error):
+        limits = replace(limits, memory_bytes=ending.spared_bytes or limits.memory_bytes)
         return Refusal(Verdict.COMPILE_ERROR, _compiler_limit(ending.exceeded, limits))
     if error:
         return Refusal(Verdict.COMPILE_ERROR, _compiler_error(request, error, log))

@@ -2,12 +2,14 @@
 
 import ast
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kerneljudge.judge.conventions.formatting import wrapped_call
 from kerneljudge.judge.conventions.solve.wrapper import headers_of
 from kerneljudge.judge.files import pack_zip
-from kerneljudge.judge.problem.entry import Parameter, parse_entry
+from kerneljudge.judge.languages import Argument, all_languages
+from kerneljudge.judge.problem.entry import TYPES, Parameter, parse_entry
 from kerneljudge.judge.problem.model import Problem
 
 _IMPORT_MODEL = "\nfrom reference import Model  # The problem's own; the judge provides it.\n"
@@ -32,7 +34,7 @@ def python_starters(problem: Problem) -> dict[str, str]:
     return {
         "inline_cuda.py": _inline(outline, cuda=True),
         "inline_cpp.py": _inline(outline, cuda=False),
-        "triton_kernel.py": _triton(outline),
+        **dict(_in_kernel_languages(outline)),
         "pytorch.py": _pytorch(outline),
     }
 
@@ -111,13 +113,16 @@ def _inline(outline: _Outline, *, cuda: bool) -> str:
     return _python(outline, "from torch.utils.cpp_extension import load_inline", source, "extension.solve")
 
 
-def _triton(outline: _Outline) -> str:
-    header = wrapped_call(
-        "def kernel", [*(parameter.name for parameter in outline.parameters), "BLOCK: tl.constexpr = 256"]
-    )
-    body = "    offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)\n    # Your kernel.\n"
-    imports = "import triton\nimport triton.language as tl"
-    return _python(outline, imports, f"\n@triton.jit\n{header}:\n{body}", "kernel[(1,)]")
+def _in_kernel_languages(outline: _Outline) -> Iterator[tuple[str, str]]:
+    arguments = [
+        Argument(each.name, TYPES[each.type].dtype if each.is_pointer else None, each.is_output)
+        for each in outline.parameters
+    ]
+    # The one that comes with torch goes first.
+    for language in sorted(all_languages(), key=lambda each: each.extra is not None):
+        if language.starter and any(each.dtype for each in arguments):
+            parts = language.starter(arguments)
+            yield parts.file, _python(outline, parts.imports, parts.definitions, parts.function)
 
 
 def _python(outline: _Outline, imports: str, definitions: str, function: str) -> str:

@@ -15,11 +15,13 @@ import msgspec
 import torch
 
 from kerneljudge.judge.files import suffix
+from kerneljudge.judge.languages import Language, languages_in
 from kerneljudge.judge.result import Verdict
 from kerneljudge.judge.runtime.device_runtime import prepare_board
 from kerneljudge.judge.runtime.loading.errors import BuildFailed, BuildMissing, UnloadableExtension
 from kerneljudge.judge.runtime.loading.interception import Answer, intercept_builds
 from kerneljudge.judge.runtime.loading.manifest import MANIFEST_FILE, SOURCE_FOLDER, BuildManifest, library_file
+from kerneljudge.judge.runtime.loading.packages import prepare_languages
 from kerneljudge.judge.runtime.loading.problem_imports import modules_taken_for_the_problem, offer_module
 from kerneljudge.judge.runtime.loading.request import Kind, Request
 from kerneljudge.judge.runtime.loading.rewriting import compile_source, rewrite_imports
@@ -66,6 +68,7 @@ def run_main_file(scratch: Path, manifest: BuildManifest, reference: ModuleType,
     root = scratch / SOURCE_FOLDER
     path = root / manifest.main
     intercept_builds(answer, scratch)
+    prepare_languages(submitted_languages(scratch), scratch)
     os.chdir(path.parent)
     sys.argv = [path.name]
     sources = [source.read_bytes() for source in python_files(root)]
@@ -96,6 +99,10 @@ def run_main_file(scratch: Path, manifest: BuildManifest, reference: ModuleType,
     if not callable(entry := names.get(convention.entry)):
         raise Rejected(Verdict.COMPILE_ERROR, convention.missing(manifest.main))
     return convention.adapt(entry, reference, manifest.entry)
+
+
+def submitted_languages(scratch: Path) -> list[Language]:
+    return languages_in({str(path): path.read_bytes() for path in python_files(scratch / SOURCE_FOLDER)})
 
 
 def python_files(root: Path) -> Iterator[Path]:

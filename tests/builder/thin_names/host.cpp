@@ -34,7 +34,11 @@ std::string facts(const Tensor& x) {
   const at::IntArrayRef sizes = x.sizes();
   const torch::Device device = x.device();
   const torch::Dtype type = x.scalar_type();
+#if HAS_STRING_VIEW
   const c10::string_view word = "word";
+#else
+  const std::string_view word = "word";
+#endif
   return printed(
       x.dim(), x.ndimension(), x.numel(), sizes, x.strides(), x.size(0), x.size(-1), x.stride(-1), x.storage_offset(),
       x.is_contiguous(), x.is_contiguous(at::MemoryFormat::ChannelsLast), x.is_contiguous(at::MemoryFormat::ChannelsLast3d),

@@ -13,8 +13,11 @@ from torch.utils.cpp_extension import load
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 FILES = ["together.cpp"] if __name__ == "__main__" else ["host.cpp", "operators.cpp"]
 FILES += ["kernels.cu"] if DEVICE == "cuda" else []
-SCALAR_TYPE_HEADER = Path(torch.__file__).with_name("include") / "torch/headeronly/core/ScalarType.h"
+INCLUDE = Path(torch.__file__).with_name("include")
+SCALAR_TYPE_HEADER = INCLUDE / "torch/headeronly/core/ScalarType.h"
 SCALAR_TYPES = re.findall(r" (\w+)\) /\* \d+ \*/", SCALAR_TYPE_HEADER.read_text())
+# Newer releases have dropped it.
+HAS_STRING_VIEW = any("using string_view" in each.read_text() for each in INCLUDE.glob("c10/util/string_view.h"))
 ON_A_MATRIX = ("factories", "arguments", "shapes", "arithmetic", "reductions", "options")
 TYPES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 float8_e4m3fn uint16"
 
@@ -25,6 +28,7 @@ names = load(
         "-fopenmp",
         "--param=ggc-min-heapsize=2097152",  # Only saves time.
         "-DWITH_KERNELS" if DEVICE == "cuda" else "",
+        f"-DHAS_STRING_VIEW={int(HAS_STRING_VIEW)}",
         "-DSCALAR_TYPES=" + ",".join(f"at::k{name}" for name in SCALAR_TYPES),
     ],
 )
