@@ -1,5 +1,6 @@
-# docker compose up --detach                  the judge at http://127.0.0.1:8000, with the cpu board
-# docker compose --profile gpu up --detach    the same, with a runner for each GPU
+# docker compose up --detach                       the judge at http://127.0.0.1:8000, with the cpu board
+# docker compose --profile gpu up --detach         the same, with a runner for each GPU
+# docker compose --profile emulated up --detach    the same, with a runner that checks CUDA without a GPU
 # docker compose exec server kerneljudge user add admin --role admin
 #
 # Settings go in a file .env beside this one: see docs/operations.md.
@@ -141,6 +142,14 @@ services:
     <<: *worker
     command: [kerneljudge, worker, --device, cpu, --builders, "0"]
     cpuset: ${CPU_BOARD_CORES:-}
+    mem_limit: ${RUNNER_MEMORY:-0}
+
+  emulated:
+    <<: *worker
+    profiles: [emulated]
+    command: [kerneljudge, worker, --device, emulated, --builders, "0"]
+    cpu_shares: 128
+    cpuset: ${BUILDER_CORES:-}
     mem_limit: ${RUNNER_MEMORY:-0}
 
   gpu:

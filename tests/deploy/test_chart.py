@@ -179,5 +179,12 @@ def test_wrong_values_are_refused(values, named_in_error):
     assert named_in_error in done.stderr
 
 
+def test_the_emulated_pool_needs_no_gpu():
+    pool = named(render("--set", "pools.emulated.replicas=1"), "Deployment", "emulated")
+    (container,) = pool["spec"]["template"]["spec"]["containers"]
+    assert container["args"][2:4] == ["--device", "emulated"]
+    assert container["resources"]["limits"] == {"memory": "16Gi"}
+
+
 def test_chart_names_this_release():
     assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == kerneljudge.__version__

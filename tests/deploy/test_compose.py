@@ -43,4 +43,4 @@ def test_images_end_as_no_root_and_the_server_has_no_torch():
     assert users["server"] == users["worker"] == ["10001"]
     installed = subprocess.check_output([sys.executable, ROOT / "deploy/requirements.py"], text=True)
     assert "fastapi" in installed
-    assert "torch" not in installed
+    assert "torch" not in installed and "triton" not in installed

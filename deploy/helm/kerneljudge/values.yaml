@@ -55,6 +55,8 @@ pools:
     resources:
       requests: { cpu: "2", memory: 10Gi }
       limits: { cpu: "2", memory: 10Gi }
+  # emulated:                    # runs CUDA on processors, untimed
+  #   replicas: 2
   # h100-sxm:
   #   gpu: nvidia.com/gpu        # or a MIG resource, such as nvidia.com/mig-1g.10gb; each pod gets one
   #   replicas: 8

@@ -1,8 +1,8 @@
 {{- range $name, $pool := merge (dict "builders" .Values.builders) .Values.pools }}
 {{- if $pool }}
 {{- $builds := eq $name "builders" }}
-{{- if and (not $builds) (ne (empty $pool.gpu) (eq $name "cpu")) }}
-{{- fail (printf "pools.%s: every pool but the one called cpu needs `gpu`, such as nvidia.com/gpu." $name) }}
+{{- if and (not $builds) (ne (empty $pool.gpu) (has $name (list "cpu" "emulated"))) }}
+{{- fail (printf "pools.%s: every pool but those called cpu and emulated needs `gpu`, such as nvidia.com/gpu." $name) }}
 {{- end }}
 {{- $this := list $ (ternary "builder" (printf "runner-%s" (replace "." "-" $name)) $builds) }}
 {{- $scales := and $.Values.keda.enabled (gt (int $pool.maxReplicas) (int $pool.replicas)) }}
@@ -35,7 +35,7 @@ spec:
           {{- if $builds }}
           args: [kerneljudge, worker, --device, none, --builders, "1"]
           {{- else }}
-          args: [kerneljudge, worker, --device, {{ if $pool.gpu }}cuda{{ else }}cpu{{ end }}, --builders, "0"]
+          args: [kerneljudge, worker, --device, {{ if $pool.gpu }}cuda{{ else }}{{ $name }}{{ end }}, --builders, "0"]
           {{- end }}
           resources: {{- toYaml $resources | nindent 12 }}
           {{- include "kerneljudge.probes" $ | nindent 10 }}
