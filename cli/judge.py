@@ -6,6 +6,7 @@ import math
 import sys
 import traceback
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 
 import click
@@ -13,6 +14,7 @@ from rich.console import Console
 
 from kerneljudge.cli.arguments import swapped
 from kerneljudge.cli.batch import run_batch
+from kerneljudge.cli.devices import device_for
 from kerneljudge.cli.report import EXIT_STATUS, exit_status, plain, print_result
 from kerneljudge.cli.trusted import trusted_option
 from kerneljudge.cli.tuning import save_listings
@@ -55,7 +57,11 @@ def _owning_faults() -> Iterator[None]:
 @click.command("judge")
 @click.argument("problem")
 @click.argument("submission", required=False)
-@click.option("--device", type=click.Choice(platform_names()), help="The default is the GPU, if there is one.")
+@click.option(
+    "--device",
+    type=click.Choice(platform_names()),
+    help="The default is the GPU. With none, it is emulated for CUDA and Triton, and cpu for the rest.",
+)
 @click.option(
     "--mode",
     type=click.Choice([mode.value for mode in Mode]),
@@ -149,7 +155,7 @@ def _judge_one(
     torch_compile: bool,
     adjust: Adjust,
 ) -> Result:
-    with showing_progress() as progress, Judge(device) as judge:
+    with showing_progress() as progress, Judge(device_for(device, submission)) as judge:
         problem = adjust(load_problem(where))
         result = judge.judge(problem, Submission.read(submission), mode=mode, time_limit=time_limit, progress=progress)
         return with_compiled_baseline(judge, problem, result, progress) if torch_compile else result
@@ -174,12 +180,14 @@ def _pairing(problems: str, submissions: str | None) -> Pairing:
 def _judge_batch(
     pairing: Pairing, device: str | None, mode: str, time_limit: float | None, as_json: bool, adjust: Adjust
 ) -> int:
-    with Judge(device) as warm:
+    with contextlib.ExitStack() as stack:
+        warm = cache(lambda chosen: stack.enter_context(Judge(chosen)))
 
         def one(pair: Pair) -> Judged:
             # In a log, a line for each step of each pair would bury the verdicts.
             with showing_progress() if sys.stderr.isatty() else contextlib.nullcontext() as progress:
-                return judge_pair(warm, pair, mode=mode, time_limit=time_limit, progress=progress, adjust=adjust)
+                judge = warm(device_for(device, pair.submission))
+                return judge_pair(judge, pair, mode=mode, time_limit=time_limit, progress=progress, adjust=adjust)
 
         return run_batch(pairing, one, as_json=as_json)
 
