@@ -8,7 +8,7 @@ submitting, and for other changes. No one client can fill a lane.
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Hashable, Iterator
-from contextlib import AbstractContextManager, AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
+from contextlib import AbstractContextManager, AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -27,9 +27,11 @@ from kerneljudge.contest.settings import MEBIBYTE
 UNQUEUED = ("/healthz", "/readyz", "/metrics", "/static/")
 SUBMITTING = ("/submissions", "/batches")
 # How many requests of one lane compete for the interpreter.
-AT_WORK = 4
+AT_WORK = 2
+# A submission holds locks, and each of its statements waits for the interpreter. So a reader first lets it finish.
+GIVE_WAY_SECONDS = 0.05
 # A request that takes longer is likely to be waiting, as for a sign-in provider, so the next one starts beside it.
-LONGEST_TURN_SECONDS = 0.5
+LONGEST_TURN_SECONDS = 0.25
 # How many are in progress, those included. Reading and other changes then leave submitting its threads, and 4 of the
 # database's 20 connections.
 IN_A_LANE = 8
@@ -46,7 +48,9 @@ RETRY = {"Retry-After": "5"}
 class Lane:
     """First come, first served. A client's further requests wait behind its own, and not in front of others'."""
 
-    def __init__(self) -> None:
+    def __init__(self, gives_way_to: "Lane | None" = None) -> None:
+        self._gives_way_to, self._requests, self._idle = gives_way_to, 0, asyncio.Event()
+        self._idle.set()
         self._at_work, self._in_progress = asyncio.Semaphore(AT_WORK), asyncio.Semaphore(IN_A_LANE)
         self._of: WeakValueDictionary[Hashable, asyncio.Semaphore] = WeakValueDictionary()
 
@@ -63,7 +67,23 @@ class Lane:
             with ExitStack() as place:
                 place.callback(self._at_work.release)
                 place.callback(asyncio.get_running_loop().call_later(LONGEST_TURN_SECONDS, place.close).cancel)
+                place.enter_context(self._busy())
+                if self._gives_way_to:
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(GIVE_WAY_SECONDS):
+                            await self._gives_way_to._idle.wait()
                 yield
+
+    @contextmanager
+    def _busy(self) -> Iterator[None]:
+        self._requests += 1
+        self._idle.clear()
+        try:
+            yield
+        finally:
+            self._requests -= 1
+            if not self._requests:
+                self._idle.set()
 
 
 @dataclass(frozen=True)
@@ -83,7 +103,8 @@ class Admission:
         if scope["type"] != "http" or scope["path"].startswith(UNQUEUED):
             return await self._app(scope, receive, send)
         if (loop := asyncio.get_running_loop()) not in self._lanes:
-            self._lanes[loop] = _Lanes(Lane(), Lane(), Lane())
+            submitting = Lane()
+            self._lanes[loop] = _Lanes(Lane(gives_way_to=submitting), submitting, Lane())
         lanes = self._lanes[loop]
         if scope["method"] in ("GET", "HEAD"):
             return await self._in_turn(lanes.reading, scope, receive, send)

@@ -27,15 +27,17 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import cycle
 from pathlib import Path
-from statistics import quantiles
+from statistics import median, quantiles
 
 import httpx
 
 from tests.services import CASES, Process, backend_settings, environment_with
 
 ENTRANTS, SPECTATORS, READERS = 200, 300, 32
-LAST_SECONDS, MARGIN_SECONDS, READING_SECONDS = 24, 0.25, 8
+LAST_SECONDS, MARGIN_SECONDS, WARM_UP_SECONDS, READING_SECONDS = 24, 0.25, 2, 6
 RESULTS_A_SECOND = 2
+# Spectators come over as long as a page waits to refresh, or they would all ask in waves.
+SLOWEST_PACE_SECONDS = 10
 MOST_SUBMIT_SECONDS, LEAST_RATIO = 1, 5
 PAGES = ("/contests/cup/standings", "/problems/groupnorm/leaderboard?contest=cup")
 SOURCE = (CASES / "honest/groupnorm_cuda.py").read_text()
@@ -131,13 +133,13 @@ async def keep_open(connection: Connection, path: str) -> None:
 
 async def rush(site: Installation) -> tuple[int, list[float]]:
     """Gives how many submissions did not count, and how long each took."""
-    lead_in = 5
+    lead_in = 3
     deadline = time.time() + lead_in + LAST_SECONDS
     site.end_contest_at(deadline)
     sent: asyncio.Queue[tuple[bool, float]] = asyncio.Queue()
 
     async def spectator(number: int) -> None:
-        await asyncio.sleep(random.uniform(0, lead_in))
+        await asyncio.sleep(random.uniform(0, SLOWEST_PACE_SECONDS))
         with site.connect(ENTRANTS + number, signed_in=False) as connection:
             await keep_open(connection, PAGES[number % 2])
 
@@ -171,9 +173,9 @@ async def read(site: Installation, kinds: list[tuple[str, bool]], seconds: float
                 await (entrant if signed_in else visitor).fetch(path)
                 answered[time.monotonic() > counted_from] += 1
 
-    counted_from = time.monotonic() + 1
+    counted_from = time.monotonic() + WARM_UP_SECONDS
     with suppress(TimeoutError):
-        async with asyncio.timeout(1 + seconds), asyncio.TaskGroup() as group:
+        async with asyncio.timeout(WARM_UP_SECONDS + seconds), asyncio.TaskGroup() as group:
             for number in range(READERS):
                 group.create_task(reader(number))
     return answered[True] / seconds
@@ -181,16 +183,17 @@ async def read(site: Installation, kinds: list[tuple[str, bool]], seconds: float
 
 async def measure(site: Installation, by_kind: bool) -> dict[str, float]:
     random.seed(0)
-    uncounted, seconds = await rush(site)
-    figures = {"submissions that did not count": uncounted, "submit p95, s": quantiles(seconds, n=20)[-1]}
-    site.end_contest_at(time.time() + 3600)
     kinds = [(prefix + page, signed_in) for prefix in ("", "/api/v1") for page in PAGES for signed_in in (False, True)]
-    # Behind what the rush has left in the server.
-    await read(site, kinds, 2)
-    figures["reads a second"] = await read(site, kinds, READING_SECONDS)
+    # First, since the rush leaves a slow server with requests that nobody waits for.
+    figures = {"reads a second": await read(site, kinds, READING_SECONDS)}
     for path, signed_in in kinds if by_kind else ():
         figures[f"  {path.partition('?')[0]}{', signed in' * signed_in}"] = await read(site, [(path, signed_in)], 2)
-    return figures
+    uncounted, seconds = await rush(site)
+    return figures | {
+        "submissions that did not count": uncounted,
+        "submit median, s": median(seconds),
+        "submit p95, s": quantiles(seconds, n=20)[-1],
+    }
 
 
 def main() -> int:
