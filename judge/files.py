@@ -116,7 +116,7 @@ def pack_zip(files: Mapping[str, bytes]) -> bytes:
 
 def write_folder(path: Path, files: Mapping[str, bytes]) -> None:
     for name, content in files.items():
-        file = path / _checked_path(name)
+        file = path / checked_path(name)
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content)
 
@@ -125,7 +125,7 @@ def _walk(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
     for entry in sorted(folder.iterdir()):
         if is_clutter(entry.name):
             continue
-        name = _checked_path(prefix + entry.name)
+        name = checked_path(prefix + entry.name)
         if entry.is_symlink() or not (entry.is_dir() or entry.is_file()):
             raise _not_plain(name)
         if entry.is_dir():
@@ -161,7 +161,7 @@ def _open_zip(data: bytes) -> zipfile.ZipFile:
 def _members(archive: zipfile.ZipFile) -> Iterator[tuple[str, zipfile.ZipInfo]]:
     for member in archive.infolist():
         written = _member_name(member).replace("\\", "/")
-        name = _checked_path(written)
+        name = checked_path(written)
         if written.endswith("/") or any(map(is_clutter, name.split("/"))):
             continue
         if stat.S_ISLNK(member.external_attr >> 16):
@@ -189,7 +189,7 @@ def text_of(content: bytes) -> str:
         return content.decode("gb18030", errors="replace")
 
 
-def _checked_path(written: str) -> str:
+def checked_path(written: str) -> str:
     # macOS stores accented letters decomposed.
     path = PurePosixPath(unicodedata.normalize("NFC", written))
     if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in written):

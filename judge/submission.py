@@ -8,10 +8,13 @@ from typing import Self
 from kerneljudge.judge.files import MIB, FileError, FileLimits, pack_zip, read_file, read_folder, suffix, unpack_zip
 from kerneljudge.judge.languages import main_suffixes
 from kerneljudge.judge.result import Verdict
+from kerneljudge.judge.solution_json import solution_files
 from kerneljudge.judge.text import Text, say
 
 LIMITS = FileLimits(count=1000, total_bytes=16 * MIB)
 SUFFIXES = (*main_suffixes(), ".zip")
+# A JSON file counts only when it is handed in. In a folder, most are something else.
+ACCEPTED_SUFFIXES = (*SUFFIXES, ".json")
 MAX_NAME_BYTES = 200
 
 
@@ -38,7 +41,7 @@ class Submission:
     entrant: str = field(default="", compare=False)
 
     def __post_init__(self) -> None:
-        if not self.name.lower().endswith(SUFFIXES):
+        if not self.name.lower().endswith(ACCEPTED_SUFFIXES):
             raise SubmissionError(say("$name is not a .py, .cu, .cpp or .zip file.", name=self.name[:80]))
         if re.search(r"[\x00-\x1f\ud800-\udfff]", self.name) or len(self.name.encode()) > MAX_NAME_BYTES:
             raise SubmissionError(
@@ -66,9 +69,11 @@ class Submission:
         return self.filename.replace("\\", "/").rpartition("/")[2]
 
     def files(self) -> dict[str, bytes]:
-        if suffix(self.name) != ".zip":
+        if suffix(self.name) not in (".zip", ".json"):
             return {self.name: self.content}
         try:
+            if suffix(self.name) == ".json":
+                return solution_files(self.content, LIMITS)
             return unpack_zip(self.content, LIMITS)
         except FileError as error:
             raise SubmissionError(error.text) from error

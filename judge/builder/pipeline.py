@@ -190,7 +190,7 @@ class Pipeline:
         if outcome.ending.exceeded is Limit.TIME and not findings.imported:
             self._log += outcome.log
             raise _Refused(refusals.endless_import(self._main, self._runner.limits))
-        convention = convention_of(self._main, self._sources)
+        convention = convention_of(self._main, self._sources, self._problem.function)
         if not any(convention.entry.encode() in content for content in self._sources.values()):
             raise _Refused(Refusal(Verdict.COMPILE_ERROR, convention.missing(self._main)))
         return findings
@@ -287,13 +287,14 @@ class Pipeline:
         return tuple({str(note): note for note in notes}.values())
 
     def _sources_and_manifest(self) -> dict[str, bytes]:
+        convention = convention_of(self._main, self._sources, self._problem.function)
         names = (PurePosixPath(self._problem.reference).stem, self._problem.slug, *_USUAL_REFERENCE_NAMES)
         manifest = BuildManifest(
             main=self._main,
             device=self._device,
-            reference_names=names,
+            reference_names=(*names, *convention.modules),
             entry=self._problem.entry,
-            convention=convention_of(self._main, self._sources).name,
+            convention=convention.name,
             outcomes={digest: compiled.extension.refusal for digest, compiled in self._compiled.items()},
         )
         sources = {f"{SOURCE_FOLDER}/{name}": content for name, content in self._sources.items()}

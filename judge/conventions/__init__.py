@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 from kerneljudge.judge.files import suffix
 from kerneljudge.judge.languages import is_compiled, main_suffixes
 from kerneljudge.judge.problem.model import Problem
+from kerneljudge.judge.solution_json import ENTRY_FILE
 from kerneljudge.judge.submission import SubmissionError
 from kerneljudge.judge.text import Text, say
 
@@ -31,6 +32,10 @@ class Convention(ABC):
     compiled: ClassVar[bool]
     # Where a submission fits several conventions, or none, the lowest is taken.
     order: ClassVar[int]
+    # Whether it is only for a problem whose manifest has its entry as the `function`.
+    on_request: ClassVar[bool] = False
+    # More names under which its submissions import the reference.
+    modules: ClassVar[tuple[str, ...]] = ()
 
     def is_defined_in(self, name: str, source: bytes) -> bool:
         return self.compiled == is_compiled(name) and bool(self.definition.search(source))
@@ -42,9 +47,9 @@ class Convention(ABC):
         `entry` is the Python object of that name, or the path of the compiled library.
         """
 
-    @abstractmethod
     def starters(self, problem: Problem) -> dict[str, str]:
         """By file name. Each runs as it is."""
+        return {}
 
     def missing(self, file: str) -> Text:
         return say("$file does not define $names.", file=file, names=self.entry)
@@ -64,12 +69,20 @@ def all_conventions() -> tuple[Convention, ...]:
     return tuple(sorted((folder.CONVENTION for folder in folders), key=lambda each: each.order))
 
 
-def convention_of(main: str, files: Mapping[str, bytes]) -> Convention:
-    """A Python file may take its entry from another file of its zip, so a mention there is the second choice."""
-    fitting = [each for each in all_conventions() if each.compiled == is_compiled(main)]
+def convention_of(main: str, files: Mapping[str, bytes], function: str | None = None) -> Convention:
+    """`function` is the problem's. A Python file may take its entry from another file of its zip, so a mention there
+    is the second choice."""
+    offered = (each for each in all_conventions() if each.entry == function or not each.on_request)
+    fitting = [each for each in offered if each.compiled == is_compiled(main)]
     defined = (each for each in fitting if each.is_defined_in(main, files.get(main, b"")))
-    mentioned = (each for each in fitting if any(each.entry.encode() in source for source in files.values()))
-    return next(itertools.chain(defined, mentioned), fitting[0])
+    fitting_first = sorted(fitting, key=lambda each: each.entry != function)
+    mentioned = (each for each in fitting_first if any(each.entry.encode() in source for source in files.values()))
+    return next(itertools.chain(defined, mentioned), fitting_first[0])
+
+
+def python_definition(name: str) -> re.Pattern[bytes]:
+    """How a file's text shows that it defines a function at its top level."""
+    return re.compile(rb"^(?:\xef\xbb\xbf)?(?:def[ \t]+%b[ \t]*\(|%b[ \t]*=)" % ((name.encode(),) * 2), re.MULTILINE)
 
 
 def convention_named(name: str) -> Convention:
@@ -82,12 +95,16 @@ def defines_entry(name: str, source: bytes) -> bool:
 
 def starters(problem: Problem) -> dict[str, str]:
     """By file name, the compiled ones first. All but the PyTorch one have an empty kernel to fill in."""
+    if own := problem.starters:
+        return own
     ordered = sorted(all_conventions(), key=lambda each: not each.compiled)
     return {name: code for each in ordered for name, code in each.starters(problem).items()}
 
 
 def main_file(files: Mapping[str, bytes]) -> str:
     """The file to start from: the one that defines an entry."""
+    if ENTRY_FILE in files and b"run.destination_passing_style" in files[ENTRY_FILE]:
+        return ENTRY_FILE
     sources = [name for name in files if suffix(name) in main_suffixes()]
     if len(sources) == 1:
         return sources[0]

@@ -14,8 +14,8 @@ from kerneljudge.judge.problem.formula import parse_expression
 
 @dataclass(frozen=True)
 class CType:
-    # The name of torch's type.
-    dtype: str
+    # The name of torch's type. None: any.
+    dtype: str | None
     # None: only pointers to it can be passed.
     scalar: Any = None
     cuda_header: str | None = None
@@ -24,6 +24,7 @@ class CType:
 
 
 TYPES = {
+    "void": CType(None),
     "float": CType("float32", ctypes.c_float),
     "double": CType("float64", ctypes.c_double),
     "bool": CType("bool", ctypes.c_bool),

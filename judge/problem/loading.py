@@ -93,6 +93,7 @@ def problem_from_files(slug: str, files: Mapping[str, bytes]) -> Problem:
         own_kernel=rules.own_kernel,
         forbidden_libraries=rules.forbidden_libraries,
         minimum_capability=rules.capability,
+        function=manifest.function,
         entry=manifest.entry,
         arithmetic=manifest.work.arithmetic,
         sparse=manifest.work.sparse,

@@ -8,13 +8,15 @@ from importlib.util import decode_source
 from typing import Any
 
 from kerneljudge.judge.device import DeviceKind
-from kerneljudge.judge.files import pack_zip
+from kerneljudge.judge.files import pack_zip, text_of
+from kerneljudge.judge.languages import is_compiled
 from kerneljudge.judge.problem.pictures import with_pictures
 from kerneljudge.judge.result import Verdict
 from kerneljudge.judge.text import Text
 
 MANIFEST = "problem.toml"
 DATA_FOLDER = "data"
+STARTERS_FOLDER = "starters"
 
 
 class ProblemError(Exception):
@@ -117,6 +119,8 @@ class Problem:
     own_kernel: bool = False
     forbidden_libraries: tuple[str, ...] = ()
     minimum_capability: tuple[int, int] | None = None
+    # What a submission may define in place of ModelNew, such as "custom_kernel". It names a convention's entry.
+    function: str | None = None
     # The parameters of `solve` in a plain .cu or .cpp submission, each `C declaration = Python expression`.
     entry: tuple[str, ...] = ()
     # The peak that the cases' FLOPs are held against. None: that of the precision.
@@ -145,6 +149,15 @@ class Problem:
     def data(self) -> dict[str, bytes]:
         """The files that the reference may read, and a submission may not."""
         return {name: content for name, content in self.files.items() if name.startswith(f"{DATA_FOLDER}/")}
+
+    @property
+    def starters(self) -> dict[str, str]:
+        """Its own starter code, by file name. Without a `function` that folder is as private as any other."""
+        prefix = f"{STARTERS_FOLDER}/"
+        own = {name.removeprefix(prefix): code for name, code in self.files.items() if name.startswith(prefix)}
+        # The first is the one that a page opens with.
+        names = sorted(own, key=lambda name: (not is_compiled(name), name == "pytorch.py", name))
+        return {name: text_of(own[name]) for name in names if self.function}
 
     def called_with(self, **options: Any) -> "Problem":
         """With some of its `CallOptions` replaced."""

@@ -31,9 +31,10 @@ def plain_request(problem: Problem, files: Mapping[str, bytes], main: str) -> Re
     libraries = [flag for flag in flags if flag.startswith("-l") and flag != "-lineinfo"]
     common = ["-O3", "-I.", *(["-Iinclude"] if any(name.startswith("include/") for name in files) else [])]
     own = [flag for flag in flags if flag not in libraries]
+    convention = convention_of(main, files, problem.function)
     return Request(
         kind=Kind.PLAIN,
-        files={**files, **convention_of(main, files).with_wrapper(problem, main, files[main], cuda=cuda)},
+        files={**files, **convention.with_wrapper(problem, main, files[main], cuda=cuda)},
         sources=tuple(sources),
         cflags=(*common, "-fopenmp", *(flag for flag in own if not cuda or flag.startswith(("-D", "-I")))),
         cuda_cflags=(*common, *own) if cuda else (),

@@ -39,6 +39,8 @@ def build_settings(
     if not parameters.declarations:
         return build_noted(submission)
 
+    if suffix(submission.name) == ".json":
+        submission = Submission("solution.zip", pack_zip(files))
     started, stored, counting = time.monotonic(), 0, threading.Lock()
 
     def build_variant(setting: Setting) -> Variant:

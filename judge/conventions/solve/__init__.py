@@ -32,7 +32,7 @@ class Solve(Convention):
         return {"solution.cu": plain_starter(problem, cuda=True), "solution.cpp": plain_starter(problem, cuda=False)}
 
     def with_wrapper(self, problem: Problem, main: str, source: bytes, *, cuda: bool) -> dict[str, bytes]:
-        wrapper = wrapper_source(parse_entry(problem.entry), cuda=cuda)
+        wrapper = wrapper_source(parse_entry(problem.entry), cuda=cuda, function=self.entry)
         return {main: source + wrapper.encode(), "include/kerneljudge.h": GENERIC_HEADER.encode()}
 
 

@@ -37,27 +37,45 @@ class _Solve:
             raise RuntimeError(f"solve failed: {error.decode(errors='replace')}")
 
 
+def python_model(reference: ModuleType, declarations: Sequence[str], function: Callable[..., Any]) -> type:
+    """The function gets tensors where a compiled one gets pointers."""
+    return _declared_model(reference.Model, parse_entry(declarations), lambda values: function(*values))
+
+
 def plain_model(reference: ModuleType, declarations: Sequence[str], library: Path) -> type:
-    base: Any = reference.Model
-    solve = _Solve(library)
-    parameters = parse_entry(declarations)
+    solve, parameters = _Solve(library), parse_entry(declarations)
+    written = [index for index, parameter in enumerate(parameters) if parameter.is_written]
+
+    def call(given: Sequence[Any]) -> None:
+        values = [_packed(_checked(p, v)) if p.is_pointer else v for p, v in zip(parameters, given, strict=True)]
+        pairs = zip(parameters, values, strict=True)
+        solve([ctypes.c_void_p(v.data_ptr()) if p.is_pointer else TYPES[p.type].scalar(v) for p, v in pairs])
+        _write_back(given, values, written)
+
+    return _declared_model(reference.Model, parameters, call) if parameters else _generic_model(reference.Model, solve)
+
+
+def _declared_model(base: Any, parameters: Sequence[Parameter], call: Callable[[Sequence[Any]], object]) -> type:
     bind_init, bind_forward = _binder(base.__init__), _binder(base.forward)
     expressions = [compile(parameter.expression, "entry", "eval") for parameter in parameters]
-    written = [index for index, parameter in enumerate(parameters) if parameter.is_written]
 
     def initialize(model: Any, *args: Any, **kwargs: Any) -> None:
         base.__init__(model, *args, **kwargs)
-        vars(model).update(_init_arguments=bind_init(args, kwargs), _output_layouts={})
+        vars(model).update(_init_arguments=bind_init(args, kwargs))
 
-    def declared_forward(model: Any, *args: Any, **kwargs: Any) -> Any:
+    def forward(model: Any, *args: Any, **kwargs: Any) -> Any:
         names = {"torch": torch, "model": model, **model._init_arguments, **bind_forward(args, kwargs)}
-        given = [_checked(p, eval(code, names)) for p, code in zip(parameters, expressions, strict=True)]
-        values = [_packed(value) if p.is_pointer else value for p, value in zip(parameters, given, strict=True)]
-        pairs = list(zip(parameters, values, strict=True))
-        solve([ctypes.c_void_p(v.data_ptr()) if p.is_pointer else TYPES[p.type].scalar(v) for p, v in pairs])
-        _write_back(given, values, written)
-        outputs = tuple(value for parameter, value in pairs if parameter.is_output)
+        call(values := [eval(code, names) for code in expressions])
+        outputs = tuple(value for parameter, value in zip(parameters, values, strict=True) if parameter.is_output)
         return outputs[0] if len(outputs) == 1 else outputs
+
+    return type("ModelNew", (base,), {"__init__": initialize, "forward": forward})
+
+
+def _generic_model(base: Any, solve: _Solve) -> type:
+    def initialize(model: Any, *args: Any, **kwargs: Any) -> None:
+        base.__init__(model, *args, **kwargs)
+        vars(model).update(_output_layouts={})
 
     def generic_forward(model: Any, *args: Any) -> Any:
         leaves = pytree.tree_leaves(args)
@@ -74,9 +92,7 @@ def plain_model(reference: ModuleType, declarations: Sequence[str], library: Pat
         _write_back(leaves, inputs, changed)
         return pytree.tree_unflatten(results, tree)
 
-    return type(
-        "ModelNew", (base,), {"__init__": initialize, "forward": declared_forward if parameters else generic_forward}
-    )
+    return type("ModelNew", (base,), {"__init__": initialize, "forward": generic_forward})
 
 
 def _try_reference(model: Any, base: Any, args: Sequence[Any]) -> tuple[list[Any], Any, list[int]]:
@@ -113,9 +129,8 @@ def _binder(method: Callable[..., Any]) -> Callable[[Sequence[Any], dict[str, An
 
 
 def _checked(parameter: Parameter, value: Any) -> Any:
-    if not parameter.is_pointer:
-        return value
-    if not isinstance(value, torch.Tensor) or value.dtype != getattr(torch, TYPES[parameter.type].dtype):
+    dtype = TYPES[parameter.type].dtype
+    if not isinstance(value, torch.Tensor) or (dtype and value.dtype != getattr(torch, dtype)):
         found = getattr(value, "dtype", type(value).__name__)
         text = say(
             "The problem's entry gives $name a $found, not $type. Tell its author.",

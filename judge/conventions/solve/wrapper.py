@@ -29,26 +29,34 @@ def headers_of(parameters: Sequence[Parameter], *, cuda: bool) -> list[str]:
     return [*sorted(filter(None, own)), "stdint.h"]
 
 
-def wrapper_source(parameters: Sequence[Parameter], *, cuda: bool) -> str:
-    """Goes at the end of the contestant's file, so that the compiler checks `solve` against the problem."""
+def wrapper_source(parameters: Sequence[Parameter], *, cuda: bool, function: str = "solve") -> str:
+    """Goes at the end of the contestant's file, so that the compiler checks `solve` against the problem.
+
+    Where the problem has a `void*`, the function chooses its own types, as if it were called through ctypes.
+    """
     types = [parameter.spelled_type(cuda=cuda) for parameter in parameters] or ["const Array*"] * 3
     headers = [*headers_of(parameters, cuda=cuda), "exception", *(["cuda_runtime.h"] if cuda else [])]
     includes = "".join(f"#include <{header}>\n" for header in headers)
-    values = ", ".join(f"*static_cast<{name}*>(kerneljudge_values[{index}])" for index, name in enumerate(types))
+    values = ", ".join(
+        f"*static_cast<{'KerneljudgePointer' if 'void' in name else name}*>(kerneljudge_values[{index}])"
+        for index, name in enumerate(types)
+    )
+    exact = f"void (*const solve_as_declared)({', '.join(types)}) = {function}; (void)solve_as_declared;"
+    pointer = "struct KerneljudgePointer { void* p; template <class T> operator T*() const { return (T*)p; } };"
+    untyped = any(parameter.type == "void" for parameter in parameters)
     status = "const cudaError_t status = cudaGetLastError(); return status ? cudaGetErrorString(status) : nullptr;"
     return f"""
 
 #line 1 "entry point"
-{includes}
+{includes}{pointer if untyped else ""}
 extern "C" __attribute__((visibility("default"))) const char* {ENTRY_SYMBOL}(void** kerneljudge_values) {{
   static thread_local char kerneljudge_error[500];
-  void (*const solve_as_declared)({", ".join(types)}) = solve;
+  {"" if untyped else exact}
   try {{
-    solve({values});
+    {function}({values});
   }} catch (const std::exception& error) {{
     return __builtin_strncpy(kerneljudge_error, error.what(), sizeof kerneljudge_error - 1);
   }}
-  (void)solve_as_declared;
   {status if cuda else "return nullptr;"}
 }}
 """
