@@ -16,6 +16,7 @@ from kerneljudge.judge.problem.importers import Importer
 from kerneljudge.judge.problem.loading import slugify
 from kerneljudge.judge.problem.model import DATA_FOLDER, STARTERS_FOLDER, ProblemError
 from kerneljudge.judge.problem.outline import outline
+from kerneljudge.judge.problem.porting import stand_ins
 from kerneljudge.judge.problem.porting.documents import MAX_CASES, case_name, from_json, manifest_file, too_many_cases
 from kerneljudge.judge.problem.porting.drawing import DRAWING, drawn
 from kerneljudge.judge.problem.porting.joining import globals_for, join, with_sizes
@@ -26,8 +27,6 @@ from kerneljudge.judge.text import Text, say
 _DEFINITION_LIMITS = FileLimits(count=1, total_bytes=MIB)
 # The rest of a problem's room is for its code.
 _DATA_LIMITS = FileLimits(count=DEFAULT_LIMITS.count - 64, total_bytes=DEFAULT_LIMITS.total_bytes - 4 * MIB)
-# For a definition that comes without workloads.
-_OWN_SIZES = (1, 61, 2048)
 _STORED_TYPES = {
     **{"F64": "float64", "F32": "float32", "F16": "float16", "BF16": "bfloat16", "BOOL": "bool", "U8": "uint8"},
     **{"F8_E4M3": "float8_e4m3fn", "F8_E5M2": "float8_e5m2"},
@@ -174,13 +173,18 @@ class DefinitionJson(Importer):
         # Each collection has its own tolerance for a row that states none.
         usual = _Tolerance(required_matched_ratio=0.99 if path.is_dir() else 0.95 if definition.op_type == "moe" else 1)
         data: dict[str, bytes] = {}
-        rows = _usable(definition, _workloads(definition, file, notes), file, data, notes)
+        rows, lack = _usable(definition, _workloads(file), file, data, notes)
+        if not rows:
+            if (own := _own_workloads(definition)) is None:
+                raise ProblemError(say("$reason Its inputs cannot be drawn without a workload.", reason=lack))
+            rows, _ = _usable(definition, own, file, data, notes)
+            notes.append(say("$reason So its cases are the judge's own, and not the collection's.", reason=lack))
         tolerances = [workload.tolerance or usual for workload, _ in rows]
         checked = not all(each.fits_manifest for each in tolerances)
         for (_, sizes), each in zip(rows, tolerances, strict=True) if checked else ():
             cap = math.inf if each.max_error_cap is None else each.max_error_cap
             sizes["tolerance"] = [each.max_rtol, each.max_atol, each.required_matched_ratio, cap]
-        reference = _reference(definition, by_names=path.is_dir(), checked=checked)
+        reference = _reference(definition, by_names=path.is_dir(), checked=checked, own_cases=lack is not None)
         names = globals_for((name for _, sizes in rows for name in sizes), reference)
         cases = [
             {"name": case_name(workload.axes), "sizes": {names[name]: size for name, size in sizes.items()}}
@@ -206,30 +210,45 @@ class DefinitionJson(Importer):
 IMPORTER = DefinitionJson()
 
 
-def _workloads(definition: _Definition, file: Path, notes: list[Text]) -> list[_Workload]:
+def _workloads(file: Path) -> list[_Workload]:
     places = [file.with_name("workload.jsonl"), file.with_suffix(".jsonl")]
     for folder in file.parents[:3]:
         if folder.name == "definitions":
             places += sorted(folder.with_name("workloads").rglob(f"{file.stem}.jsonl"))
-    if found := next(filter(Path.is_file, places), None):
-        lines = enumerate(read_file(found).splitlines(), 1)
-        rows = [from_json(f"{found.name}:{number}", line, _Workload) for number, line in lines if line.strip()]
-        if rows:
-            return [row.workload or row for row in rows]
-    # Indices and numbers have meanings that only a workload knows.
-    if definition.constraints or any(each.shape is None or "int" in each.dtype for each in definition.inputs.values()):
-        raise ProblemError(say("It has no workloads, and its inputs cannot be drawn without them."))
+    if not (found := next(filter(Path.is_file, places), None)):
+        return []
+    lines = enumerate(read_file(found).splitlines(), 1)
+    rows = [from_json(f"{found.name}:{number}", line, _Workload) for number, line in lines if line.strip()]
+    return [row.workload or row for row in rows]
+
+
+def _own_workloads(definition: _Definition) -> list[_Workload] | None:
+    """None if an input is an index or a number whose meaning is not known."""
+    inputs = {}
+    for name, each in definition.inputs.items():
+        if definition.custom_inputs_entrypoint:
+            inputs[name] = _Input("custom")
+        elif each.shape is None and name in stand_ins.NUMBERS:
+            inputs[name] = _Input("scalar", stand_ins.NUMBERS[name])
+        elif each.shape is None or ("int" in each.dtype and not _stand_in(definition, name)):
+            return None
     free = [name for name, axis in definition.axes.items() if axis.type == "var"]
-    sizes = _OWN_SIZES if len(free) == 1 else _OWN_SIZES[:2] if free else _OWN_SIZES[:1]
-    notes.append(say("It has no workloads, so each free axis is $sizes in turn.", sizes=", ".join(map(str, sizes))))
-    inputs = dict.fromkeys(definition.inputs if definition.custom_inputs_entrypoint else (), _Input("custom"))
-    return [_Workload(dict.fromkeys(free, size), inputs) for size in sizes]
+    fixed = {name: axis.value for name, axis in definition.axes.items() if axis.type == "const"}
+    return [_Workload(axes, inputs) for axes in stand_ins.sizes_of(free, fixed)]
+
+
+def _stand_in(definition: _Definition, name: str) -> str | None:
+    shape = _shape(definition.inputs[name])
+    return shape and stand_ins.tensor(name, shape, definition.inputs[name].dtype, list(definition.axes))
 
 
 def _usable(
     definition: _Definition, workloads: list[_Workload], file: Path, data: dict[str, bytes], notes: list[Text]
-) -> list[tuple[_Workload, dict[str, Any]]]:
-    """Each workload whose stored inputs can be had, with the sizes of its case. Those inputs are added to `data`."""
+) -> tuple[list[tuple[_Workload, dict[str, Any]]], Text | None]:
+    """Each workload whose stored inputs can be had, with the sizes of its case; and why, if there is none.
+
+    Those inputs are added to `data`.
+    """
     if len(workloads) > MAX_CASES:
         notes.append(too_many_cases())
         workloads = [workloads[at * (len(workloads) - 1) // (MAX_CASES - 1)] for at in range(MAX_CASES)]
@@ -252,10 +271,10 @@ def _usable(
             sizes["custom"] = True
         rows.append((workload, sizes))
     if not rows:
-        raise ProblemError(say("None of its workloads can be used. $reason", reason=reasons[0]))
+        return [], reasons[0] if reasons else say("It has no workloads.")
     if reasons:
         notes.append(say("$count of its workloads were left out. $reason", count=len(reasons), reason=reasons[0]))
-    return rows
+    return rows, None
 
 
 def _axes(definition: _Definition, workload: _Workload) -> dict[str, int]:
@@ -307,7 +326,7 @@ def _entry(definition: _Definition) -> Iterator[str]:
     yield from (f"void* {name}" for name in _buffers(definition))
 
 
-def _reference(definition: _Definition, *, by_names: bool, checked: bool) -> bytes:
+def _reference(definition: _Definition, *, by_names: bool, checked: bool, own_cases: bool) -> bytes:
     source = definition.reference.encode()
     defined = outline("reference", source).names
     if missing := [name for name in ("run", definition.custom_inputs_entrypoint) if name and name not in defined]:
@@ -319,6 +338,7 @@ def _reference(definition: _Definition, *, by_names: bool, checked: bool) -> byt
     values = []
     for name, each in definition.inputs.items():
         way = drawn(name, each.description or "", _shape(each), each.dtype, by_name=by_names, sampling=sampling)
+        way = (own_cases and _stand_in(definition, name)) or way
         values.append(f"given[{name!r}] if {name!r} in given else {way}")
     values += [f"zero_tensor({_shape(each) or '[]'}, {each.dtype!r})" for each in definition.outputs.values()]
     harness = _HARNESS.format(
