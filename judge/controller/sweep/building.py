@@ -40,7 +40,7 @@ def build_settings(
         return build_noted(submission)
 
     if suffix(submission.name) == ".json":
-        submission = Submission("solution.zip", pack_zip(files))
+        submission = replace(submission, filename="solution.zip", content=pack_zip(files))
     started, stored, counting = time.monotonic(), 0, threading.Lock()
 
     def build_variant(setting: Setting) -> Variant:
