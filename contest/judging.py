@@ -71,7 +71,9 @@ def load_materials(db: Session, job: Job) -> Materials:
     return Materials(
         device=row.device,
         problem=problem_storage.definition_of(db, ProblemVersion(blob=row.blob, problem=StoredProblem(slug=row.slug))),
-        submission=None if is_check else sources.Submission(row.filename, verified(row.source, row.digest)),
+        submission=None
+        if is_check
+        else sources.Submission(row.filename, verified(row.source, row.digest), job.entrant),
         artifact=row.artifact if row.artifact and digest_of(row.artifact) == job.artifact else None,
     )
 
@@ -82,7 +84,7 @@ def load_problem(db: Session, job: Job) -> Problem:
 
 def load_submission(db: Session, job: Job) -> sources.Submission:
     submission = db.get_one(Submission, job.submission_id)
-    return sources.Submission(submission.filename, load_blob(db, submission.blob))
+    return sources.Submission(submission.filename, load_blob(db, submission.blob), job.entrant)
 
 
 def record_result(db: Session, job: Job, result: Result) -> None:

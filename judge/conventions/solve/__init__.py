@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from kerneljudge.judge.conventions import Convention
-from kerneljudge.judge.conventions.solve.starters import plain_starter
+from kerneljudge.judge.conventions.solve.starters import cutlass_starter, plain_starter
 from kerneljudge.judge.conventions.solve.wrapper import GENERIC_HEADER, wrapper_source
 from kerneljudge.judge.problem.entry import parse_entry
 from kerneljudge.judge.problem.model import Problem
@@ -29,7 +29,11 @@ class Solve(Convention):
         if problem.calls.backward:
             # autograd cannot go through a plain function.
             return {}
-        return {"solution.cu": plain_starter(problem, cuda=True), "solution.cpp": plain_starter(problem, cuda=False)}
+        return {
+            "solution.cu": plain_starter(problem, cuda=True),
+            "solution.cpp": plain_starter(problem, cuda=False),
+            "cutlass_kernel.cu": cutlass_starter(problem),
+        }
 
     def with_wrapper(self, problem: Problem, main: str, source: bytes, *, cuda: bool) -> dict[str, bytes]:
         wrapper = wrapper_source(parse_entry(problem.entry), cuda=cuda, function=self.entry)

@@ -29,6 +29,14 @@ def plain_starter(problem: Problem, *, cuda: bool) -> str:
     return "\n".join(lines)
 
 
+def cutlass_starter(problem: Problem) -> str:
+    start = (
+        "// Without NDEBUG, CUTLASS's assertions slow its kernels down.\n// flags: -DNDEBUG\n"
+        "#include <cute/tensor.hpp>\n#include <cutlass/cutlass.h>\n"
+    )
+    return start + plain_starter(problem, cuda=True)
+
+
 def _meaning(parameter: Parameter) -> str:
     role = " (output)" if parameter.is_output else " (to be updated)" if parameter.is_inout else ""
     if parameter.expression == parameter.name:
