@@ -33,7 +33,7 @@ def outcomes(importing):
         | under("b", LEETGPU)
         | under("c", TENSARA)
         | under("d", sol_execbench(workload(max_atol=1e-5, max_rtol=0, required_matched_ratio=0.9)))
-        | under("e", sol_execbench(workload(max_atol=1e-5, max_error_cap=0.5), name="capped"))
+        | under("e", sol_execbench(workload(max_atol=1e-5, max_rtol=0, max_error_cap=0.5), name="capped"))
         | under("two", changed(LEETGPU, CHALLENGE, "num_gpus = 1", "num_gpus = 2"))
         | under("writes", changed(LEETGPU, CHALLENGE, "import ctypes", f"open({__file__ + '.x'!r}, 'w')"))
     )

@@ -11,6 +11,8 @@ from kerneljudge.judge.problem.model import ProblemError
 from kerneljudge.judge.problem.outline import assignments, not_utf8, outline, parse_python
 from kerneljudge.judge.text import say
 
+# Some licences ask that a changed file says so.
+_NOTICE = "# `kerneljudge problem import` has joined the files below, and changed their imports, seeds and device."
 _PRELUDE = '''
 import sys
 from contextlib import contextmanager
@@ -53,7 +55,7 @@ def join(sources: Mapping[str, bytes], harness: str, *, base: str = "", modules:
     taken = {name for name, _ in _definitions(ast.parse(_PRELUDE + harness))} | {"check_output", "truth"}
     clashing = taken & {name for tree in trees.values() for name, _ in _definitions(tree)}
     futures = {ast.unparse(node) for tree in trees.values() for node in tree.body if _is_future(node)}
-    parts = ["\n".join([*sorted(futures), _PRELUDE]), base]
+    parts = ["\n".join([_NOTICE, *sorted(futures), _PRELUDE]), base]
     for name, source in sources.items():
         text = _edited(name, source, trees[name], own)
         for word in clashing:
