@@ -1,6 +1,6 @@
 """Leaderboards, standings, submitting and storing on PostgreSQL, at full size and at a tenth of it.
 
-    python -m bench.leaderboard [--entrants 10000] [--requests 300]
+    python -m bench.leaderboard [--entrants 10000] [--submissions 100] [--requests 300]
 
 Each entrant has 100 judged submissions to 10 problems of one running contest, so every entrant is on every
 leaderboard. Both sizes are served at once and asked in turn, so the machine's load is the same for both. The exit
@@ -40,7 +40,6 @@ from tests.services import CASES, Postgres, Redis, Server
 Answer = TypeVar("Answer")
 
 PROBLEMS = [f"p{number}" for number in range(10)]
-SUBMISSIONS_EACH = 100
 WARM_UP = 20
 MOST_MILLISECONDS, MOST_RATIO = 50, 2
 # For what must go through every entrant or every tier.
@@ -119,7 +118,7 @@ class Installation:
             leases.finish(db, queue.latest_job(db, submission_id), accepted(time_us, noise=0.01))
 
 
-def install(stack: ExitStack, database: Postgres, broker: Redis, entrants: int) -> Installation:
+def install(stack: ExitStack, database: Postgres, broker: Redis, entrants: int, each: int) -> Installation:
     data, url = Path(stack.enter_context(tempfile.TemporaryDirectory())), database.new_database()
     site = stack.enter_context(closing(Site(Settings(data=data, database_url=url))))
     migrate(site.engine)
@@ -128,7 +127,7 @@ def install(stack: ExitStack, database: Postgres, broker: Redis, entrants: int) 
             world.add_problem(slug)
         world.organizer.create_contest(problems=PROBLEMS, starts_at=in_minutes(-(10**5)), quota_seconds=3600)
     with site.writing() as db:
-        script = FILL.format(entrants=entrants, submissions=entrants * SUBMISSIONS_EACH, board=GPU)
+        script = FILL.format(entrants=entrants, submissions=entrants * each, board=GPU)
         for statement in script.split(";")[:-1]:
             db.execute(text(statement))
     start = time.perf_counter()
@@ -168,13 +167,15 @@ def report(small: Installation, large: Installation) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--entrants", type=int, default=10_000, help="a multiple of 1000")
+    parser.add_argument("--submissions", type=int, default=100, help="of each entrant, at least 40")
     parser.add_argument("--requests", type=int, default=300, help="of each kind, at each size")
     arguments = parser.parse_args()
     random.seed(0)
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
     with ExitStack() as stack:
         database, broker = stack.enter_context(Postgres("max_wal_size=4GB")), stack.enter_context(Redis())
-        sizes = [install(stack, database, broker, count) for count in (arguments.entrants // 10, arguments.entrants)]
+        counts = arguments.entrants // 10, arguments.entrants
+        sizes = [install(stack, database, broker, count, arguments.submissions) for count in counts]
         for number in range(WARM_UP + arguments.requests):
             for installation in sizes:
                 if number == WARM_UP:

@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from sqlalchemy import Row, bindparam, select
 from sqlalchemy.orm import Session
 
+from kerneljudge.contest.ranking.figures import read_figures
 from kerneljudge.contest.ranking.ties import place_of
 from kerneljudge.contest.ranking.updating import pooled_reference_us
 from kerneljudge.contest.tables.contests import Contest, Rule
 from kerneljudge.contest.tables.rankings import Best, Ranking
 
-# About 100 bytes each.
+# Of 16 bytes each.
 MOST_MARKS_KEPT = 500_000
 
 Figures = TypeVar("Figures", float, NDArray[np.float64])
@@ -55,7 +56,8 @@ class Cell:
 @dataclass(frozen=True)
 class _Kept:
     made_from: Hashable
-    marks: Mapping[int, float]
+    entrant_ids: NDArray[np.int64]
+    marks: NDArray[np.float64]
 
 
 _kept: LRUCache[tuple[int, str], _Kept] = LRUCache(MOST_MARKS_KEPT, getsizeof=lambda kept: len(kept.marks) + 1)
@@ -74,16 +76,28 @@ class Scale:
         self._most_digits = -ranking.accuracy_tiers[0].key
 
     def marks(self, db: Session) -> Mapping[int, float]:
-        """By entrant id, the one figure of a cell that the contest's rule goes by. Read again only after a change."""
+        """By entrant id, the one figure of a cell that the contest's rule goes by."""
+        kept = self._current(db)
+        return dict(zip(kept.entrant_ids.tolist(), kept.marks.tolist(), strict=True))
+
+    def marks_of(self, db: Session, entrant_ids: NDArray[np.int64]) -> NDArray[np.float64]:
+        """The same for these entrants, in their order. NaN for one that has no result."""
+        kept = self._current(db)
+        by_id = np.full(max(entrant_ids.max(initial=0), kept.entrant_ids.max(initial=0)) + 1, np.nan)
+        by_id[kept.entrant_ids] = kept.marks
+        return by_id[entrant_ids]
+
+    def _current(self, db: Session) -> _Kept:
+        """Read again only after a change."""
         slot = self._ranking.id, self._ranking.stamp
         made_from = self._ranking.reference_count, self._rule, self._weight, self._starts_at, self._full_points
         with _keeping:
             kept = _kept.get(slot)
         if kept is None or kept.made_from != made_from:
-            kept = _Kept(made_from, self._read_marks(db))
+            kept = _Kept(made_from, *self._read_marks(db))
             with _keeping:
                 _kept[slot] = kept
-        return kept.marks
+        return kept
 
     def cells(self, db: Session, entrant_ids: Collection[int] | None) -> dict[int, Cell]:
         """By entrant id. None: everyone's."""
@@ -103,21 +117,22 @@ class Scale:
             remeasured=remeasured,
         )
 
-    def _read_marks(self, db: Session) -> Mapping[int, float]:
+    def _read_marks(self, db: Session) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         bests, connection = select(Best.entrant_id).where(Best.ranking_id == self._ranking.id), db.connection()
         if self._rule is Rule.CONTRIBUTIONS:
-            return {}
+            return np.empty(0, np.int64), np.empty(0)
         if self._rule is Rule.SOLVED:
-            moments = connection.execute(bests.add_columns(Best.first_solved_at)).all()
-            return {entrant: self._seconds_to(moment) for entrant, moment in moments}
-        rows = connection.execute(bests.add_columns(Best.time_us, Best.inaccuracy))
-        ids, times_us, inaccuracies = np.fromiter(chain.from_iterable(rows.all()), float).reshape(-1, 3).T
+            moments = connection.execute(bests.add_columns(Best.first_solved_at))
+            seconds = {entrant: self._seconds_to(moment) for entrant, moment in moments}
+            return np.fromiter(seconds, np.int64), np.fromiter(seconds.values(), float)
+        rows = read_figures(connection, bests.add_columns(Best.time_us, Best.inaccuracy), {})
+        ids, times_us, inaccuracies = np.fromiter(chain.from_iterable(rows), float).reshape(-1, 3).T
         leaders_us = np.take(self._leaders_us, np.searchsorted(self._leaders_us, times_us, side="right") - 1)
         if self._rule is Rule.POINTS:
             marks = self._points(leaders_us, np.maximum(0.0, -inaccuracies))
         else:
             marks = self._reference_us / leaders_us
-        return dict(zip(ids.astype(int).tolist(), marks.tolist(), strict=True))
+        return ids.astype(np.int64), marks
 
     def _points(self, leader_us: Figures, digits: Figures) -> Figures:
         accuracy_share = digits / self._most_digits if self._most_digits > 0 else 1.0

@@ -190,10 +190,8 @@ def _scores(
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Each entrant's score, and their penalty where that breaks ties."""
     # NaN where an entrant has no result.
-    marks = {
-        column: np.array(list(map((scale.marks(db) if scale else {}).get, ids)), dtype=float)
-        for column, scale in scales.items()
-    }
+    everyone, none = np.array(ids, np.int64), np.full(len(ids), np.nan)
+    marks = {column: scale.marks_of(db, everyone) if scale else none for column, scale in scales.items()}
     scores, penalties = np.zeros(len(ids)), np.zeros(len(ids))
     if contest.rule is Rule.POINTS:
         for points in marks.values():

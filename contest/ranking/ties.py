@@ -23,6 +23,10 @@ class Timing(NamedTuple):
     high_us: float
 
 
+# A `Timing`, or a plain tuple in its order.
+Figures = tuple[float, ...]
+
+
 @dataclass(frozen=True)
 class Noise:
     """Bounds on the half width of an interval, as a share of its time."""
@@ -45,20 +49,24 @@ NOISE = {DeviceKind.CUDA: Noise(least=0.005, most=0.03), DeviceKind.CPU: Noise(l
 _TOP = Tier(-math.inf, 0)
 
 
-def time_tiers(timings: Iterable[Timing], noise: Noise) -> tuple[Tier, ...]:
+def time_tiers(timings: Iterable[Figures], noise: Noise) -> tuple[Tier, ...]:
     tiers: list[Tier] = []
-    reach, previous = float("-inf"), None
-    # Of equal times the widest comes first and speaks for them all.
-    for ahead, timing in enumerate(sorted(timings, key=lambda each: (each.time_us, each.low_us, -each.high_us))):
-        if timing.time_us != previous and timing.time_us > reach and noise.narrow(timing).low_us > reach:
-            tiers.append(Tier(timing.time_us, ahead))
-            reach = noise.narrow(timing).high_us
-        previous = timing.time_us
+    reach, previous, ordered = -math.inf, None, sorted(timings)
+    for ahead, (time_us, low_us, _) in enumerate(ordered):
+        if time_us != previous and time_us > reach and max(low_us, time_us / (1 + noise.most)) > reach:
+            tiers.append(Tier(time_us, ahead))
+            # Of equal times the widest speaks for them all.
+            widest = ordered[bisect_right(ordered, (time_us, low_us, math.inf), ahead) - 1]
+            reach = noise.narrow(Timing._make(widest)).high_us
+        previous = time_us
     return tuple(tiers)
 
 
 def mend_time_tiers(
-    tiers: tuple[Tier, ...], changed_us: Iterable[float], between: Callable[[float, float], list[Timing]], noise: Noise
+    tiers: tuple[Tier, ...],
+    changed_us: Iterable[float],
+    between: Callable[[float, float], Iterable[Figures]],
+    noise: Noise,
 ) -> tuple[Tier, ...]:
     """What `time_tiers` gives after entries came or went at these times. `between` includes both its ends.
 

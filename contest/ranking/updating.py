@@ -17,8 +17,9 @@ from kerneljudge.contest.boards import kind_of
 from kerneljudge.contest.database import share_turn, take_turns
 from kerneljudge.contest.queue.sql import Spelling, built_once
 from kerneljudge.contest.ranking.candidates import Candidate, candidates_in, merit, place, records_with
+from kerneljudge.contest.ranking.figures import read_figures
 from kerneljudge.contest.ranking.scopes import Scope, scopes_of
-from kerneljudge.contest.ranking.ties import NOISE, Timing, exact_tiers, mend_exact_tiers, mend_time_tiers, time_tiers
+from kerneljudge.contest.ranking.ties import NOISE, exact_tiers, mend_exact_tiers, mend_time_tiers, time_tiers
 from kerneljudge.contest.tables.contests import Contest
 from kerneljudge.contest.tables.rankings import Best, Ranking
 from kerneljudge.contest.tables.submissions import Submission
@@ -164,9 +165,8 @@ def _offer(connection: Connection, ranking: Row[*tuple[Any, ...]], candidate: Ca
             return {}
         connection.execute(_UPDATE_BEST, candidate.as_best(noise) | own)
 
-    def between(least: float, most: float) -> list[Timing]:
-        rows = connection.execute(_TIMINGS, {"ranking": ranking.id, "least": least, "most": most})
-        return list(map(Timing._make, rows.all()))
+    def between(least: float, most: float) -> list[tuple[float, ...]]:
+        return read_figures(connection, _TIMINGS, {"ranking": ranking.id, "least": least, "most": most})
 
     changed_us = {candidate.time_us, known.time_us} if known else {candidate.time_us}
     gone = known.inaccuracy if known else None
