@@ -41,19 +41,19 @@ def main() -> None:
         copy = copy_gigabytes_per_second() if kind is DeviceKind.CUDA else None
         torch.cuda.empty_cache()
         print(judge.device.name, f"copies at {copy:.0f} GB/s" if copy else "")
-        print("| problem | case | µs | speedup | GB/s | of a copy | TFLOP/s | speed of light |")
+        print("| problem | solution | case | µs | speedup | GB/s | of a copy | TFLOP/s | speed of light |")
         for problem in problems:
             try:
                 report = check_problem(judge, problem)
             except ValidationError as error:
                 print(f"{problem.slug}: {error}", flush=True)
                 continue
-            for case in (case for solution in report.solutions for case in solution.cases):
+            for path, case in ((solution.path, case) for solution in report.solutions for case in solution.cases):
                 if rates := case.throughput:
                     share = f"{rates.gigabytes_per_second / copy:.0%}" if copy else ""
                     print(
-                        f"| {problem.slug} | {case.name} | {case.time_us:.1f} | {case.speedup:.2f} "
-                        f"| {rates.gigabytes_per_second:.0f} | {share} | {rates.teraflops or 0:.1f} "
+                        f"| {problem.slug} | {path.rpartition('/')[2]} | {case.name} | {case.time_us:.1f} "
+                        f"| {case.speedup:.2f} | {rates.gigabytes_per_second:.0f} | {share} | {rates.teraflops or 0:.1f} "
                         f"| {rates.speed_of_light or 0:.0%} |"
                     )
             print(f"{problem.slug}: {'sound' if report.sound else 'REFUSED'} in {report.seconds:.1f} s", flush=True)
