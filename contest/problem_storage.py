@@ -3,6 +3,7 @@
 import io
 import threading
 import tokenize
+from dataclasses import replace
 
 import msgspec
 from cachetools import LRUCache, cached
@@ -15,7 +16,7 @@ from kerneljudge.contest.problem_admission import admit
 from kerneljudge.contest.tables.blobs import digest_of, load_blob, store_blob
 from kerneljudge.contest.tables.problems import Listing, Problem, ProblemVersion, VersionState
 from kerneljudge.judge import problem as definitions
-from kerneljudge.judge.problem.model import MANIFEST
+from kerneljudge.judge.problem.model import MANIFEST, CallOptions
 from kerneljudge.judge.problem.pictures import is_picture
 from kerneljudge.judge.text import say
 
@@ -102,6 +103,14 @@ def _task_digest(definition: definitions.Problem) -> str:
         definition.allclose,
         rules,
     ]
+    # Only where they are given, so that a problem without them keeps the digest that release 0.1.0 stored.
+    checks = {
+        kind.value: [(case.tolerance, case.allclose, case.matching) for case in of_kind]
+        for kind, of_kind in definition.cases.items()
+        if any(case.tolerance is not None or case.allclose or case.matching < 1 for case in of_kind)
+    }
+    if checks or definition.calls != CallOptions():
+        task += [checks, replace(definition.calls, scratch=tuple(sorted(definition.calls.scratch)))]
     return digest_of(msgspec.json.encode(task, order="sorted"))[:16]
 
 

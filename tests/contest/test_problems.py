@@ -6,7 +6,7 @@ from kerneljudge.contest.problems.library import load_library
 from kerneljudge.contest.queue import JobKind
 from kerneljudge.contest.tables.problems import ProblemVersion
 from kerneljudge.judge.files import pack_zip
-from kerneljudge.judge.problem import library
+from kerneljudge.judge.problem import library, load_problem
 from kerneljudge.judge.result import CaseResult, Verdict
 from tests.contest.world import GPU, JUDGE_ERROR, REFERENCE, WRONG, accepted
 
@@ -92,6 +92,12 @@ def test_results_stay_for_a_new_statement_but_not_for_a_new_task(world):
         ("[limits]\nseconds = 60", True),
         ('[work]\nbytes = "8 * size"', True),
         ('precision = "fp16"', False),
+        ("tolerance = 0.01", False),
+        ("matching = 0.99", False),
+        ('[[cases]]\nname = "default"\nallclose = { atol = 0.1 }', False),
+        ("backward = true", False),
+        ("training = true", False),
+        ('scratch = ["x"]', False),
         ("[rules]\nown_kernel = true", False),
         ('[[cases]]\nname = "default"\nsizes = { size = 64 }', False),
     ],
@@ -109,6 +115,23 @@ def test_an_upgrade_of_the_library_empties_no_leaderboard(world):
     world.solve(world.user("ada"), 10)
     world.add_problem("tanh", {"reference.py": LARGER.replace(b"8192", b"16")})
     assert (world.anonymous.get("/problems/tanh")["version"], world.anonymous.ranks()) == (2, [(1, "ada")])
+
+
+def test_a_new_case_in_the_library_waits_for_an_organizer_where_there_are_results(one_world):
+    for slug in ("softmax", "layernorm"):
+        files = dict(load_problem(slug).files)
+        tables = files["problem.toml"].split(b"\n\n")
+        files["problem.toml"] = b"\n\n".join(table for table in tables if b'"awkward"' not in table)
+        one_world.add_problem(slug, files)
+    one_world.solve(one_world.user("ada"), 10, "softmax")
+
+    load_library(one_world.site)
+
+    def versions(slug):
+        return [(each["number"], each["current"]) for each in one_world.organizer.get(f"/problems/{slug}/versions")]
+
+    assert (versions("softmax"), versions("layernorm")) == ([(2, False), (1, True)], [(2, True), (1, False)])
+    assert [entry["user"] for entry in one_world.anonymous.get("/problems/softmax/leaderboard")["entries"]] == ["ada"]
 
 
 def test_the_library_is_loaded_once(one_world):
