@@ -53,8 +53,8 @@ def main() -> None:
                     share = f"{rates.gigabytes_per_second / copy:.0%}" if copy else ""
                     print(
                         f"| {problem.slug} | {path.rpartition('/')[2]} | {case.name} | {case.time_us:.1f} "
-                        f"| {case.speedup:.2f} | {rates.gigabytes_per_second:.0f} | {share} | {rates.teraflops or 0:.1f} "
-                        f"| {rates.speed_of_light or 0:.0%} |"
+                        f"| {case.speedup:.2f} | {rates.gigabytes_per_second:.0f} | {share} "
+                        f"| {rates.teraflops or 0:.1f} | {rates.speed_of_light or 0:.0%} |"
                     )
             print(f"{problem.slug}: {'sound' if report.sound else 'REFUSED'} in {report.seconds:.1f} s", flush=True)
             for refusal in report.refusals:
