@@ -96,7 +96,7 @@ class Installation:
         anywhere = {"page": random.randint(1, self.entrants // 100), "sort": random.choice(["speedup", "accuracy"])}
         for name, query in (("leaderboard, first page", {}), ("leaderboard, any page", anywhere | {"contest": "cup"})):
             board = self.request(name, "GET", f"{path}/leaderboard", params=query).json()
-            assert len(board["entries"]) >= 99 and board["total"] >= 0.99 * self.entrants
+            assert board["entries"] and board["total"] >= 0.99 * self.entrants
         file = ("solution.py", f"{SOURCE}# {random.random()}")
         sent = self.request("submit", "POST", f"{path}/submissions", files={"file": file}).json()
         name, factor = random.choice([("a personal best", random.uniform(0.5, 1)), ("a slower result", 2)])

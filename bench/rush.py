@@ -205,10 +205,9 @@ def main() -> int:
     columns = []
     for place in filter(None, (Path(sys.executable), arguments.against)):
         with installed(str(place / ".venv/bin/python" if place.is_dir() else place), arguments.database) as site:
-            columns.append(asyncio.run(measure(site, arguments.by_kind)))
-    print(f"{arguments.database:52}{'this':>10}" + f"{'the other':>10}" * (len(columns) > 1))
-    for name in columns[0]:
-        print(f"{name:52}" + "".join(f"{column[name]:10.4g}" for column in columns))
+            print(f"{place}, on {arguments.database}:")
+            columns.append(figures := asyncio.run(measure(site, arguments.by_kind)))
+            print(*(f"  {name:52}{value:10.4g}" for name, value in figures.items()), sep="\n", flush=True)
     ours = columns[0]
     met = not ours["submissions that did not count"] and ours["submit p95, s"] < MOST_SUBMIT_SECONDS
     for other in columns[1:]:
