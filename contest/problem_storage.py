@@ -16,7 +16,7 @@ from kerneljudge.contest.problem_admission import admit
 from kerneljudge.contest.tables.blobs import digest_of, load_blob, store_blob
 from kerneljudge.contest.tables.problems import Listing, Problem, ProblemVersion, VersionState
 from kerneljudge.judge import problem as definitions
-from kerneljudge.judge.problem.model import MANIFEST, CallOptions
+from kerneljudge.judge.problem.model import MANIFEST, STARTERS_FOLDER, CallOptions
 from kerneljudge.judge.problem.pictures import is_picture
 from kerneljudge.judge.text import say
 
@@ -81,13 +81,14 @@ def _task(db: Session, problem: Problem, definition: definitions.Problem) -> str
 
 
 def _task_digest(definition: definitions.Problem) -> str:
-    """Of what makes results comparable: not of the words, the known solutions, the limits or the counts of work."""
+    """Of what makes results comparable: not of the words, known solutions, starters, limits or counts of work."""
     code = {
         name: digest_of(content)
         for name, content in definition.files.items()
         if name not in (MANIFEST, definition.reference)
         and not name.endswith(".md")
         and not name.startswith("solutions/")
+        and not (definition.function and name.startswith(f"{STARTERS_FOLDER}/"))
         and not is_picture(name)
     }
     cases = {
@@ -95,7 +96,7 @@ def _task_digest(definition: definitions.Problem) -> str:
         for kind, of_kind in definition.cases.items()
     }
     rules = (definition.minimum_speedup, definition.own_kernel, sorted(definition.forbidden_libraries))
-    task = [
+    task: list[object] = [
         _without_comments(definition.reference_source),
         code,
         cases,

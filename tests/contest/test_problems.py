@@ -109,6 +109,13 @@ def test_which_changes_keep_the_results(one_world, manifest, kept):
     assert one_world.organizer.upload("tanh", archive, name="tanh.zip")["keeps_results"] is kept
 
 
+def test_new_starter_code_keeps_the_results(one_world):
+    files = {"reference.py": REFERENCE, "problem.toml": b'function = "custom_kernel"', "starters/a.py": b"# Old."}
+    one_world.add_problem("own", files)
+    archive = pack_zip(files | {"starters/a.py": b"# New."})
+    assert one_world.organizer.upload("own", archive, name="own.zip")["keeps_results"]
+
+
 def test_an_upgrade_of_the_library_empties_no_leaderboard(world):
     world.add_problem("tanh", {"reference.py": LARGER})
     assert world.anonymous.get("/problems/tanh")["version"] == 2
