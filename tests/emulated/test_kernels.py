@@ -100,20 +100,26 @@ def test_a_lack_of_the_emulator_is_told_from_a_mistake(emulator, negation, line,
     assert words in result.message
 
 
-def test_a_file_cannot_catch_a_lack_and_pass_with_pytorch(emulator, negation):
-    source = b"""
-import torch
-try:
-    import cupy
-except ImportError:
-    pass
+@pytest.mark.parametrize(
+    ("line", "verdict", "words"),
+    [
+        # It may not catch the lack, and pass with PyTorch's answer.
+        ("with contextlib.suppress(Exception): import cupy", Verdict.JUDGE_ERROR, "line 3: The emulator does not"),
+        ("torch.Generator('cuda')", Verdict.JUDGE_ERROR, "line 3: The emulator does not support this use of torch"),
+        ("zero = torch.jit.script(zero)", Verdict.ACCEPTED, "were right"),
+    ],
+)
+def test_python_that_expects_a_gpu(emulator, negation, line, verdict, words):
+    source = f"""import contextlib, torch
+def zero(x): return torch.zeros_like(x)
+{line}
 class ModelNew(torch.nn.Module):
     def __init__(self, which): super().__init__()
-    def forward(self, x): return -x
+    def forward(self, x): return zero(x) - x
 """
-    result = negation(emulator, Submission("mine.py", source))
-    assert result.verdict is Verdict.JUDGE_ERROR
-    assert "mine.py, line 4: The emulator does not support the package cupy" in result.message
+    result = negation(emulator, Submission("mine.py", source.encode()))
+    assert result.verdict is verdict, result.message
+    assert words in result.message
 
 
 @pytest.mark.gpu

@@ -28,6 +28,11 @@ _ON_A_GPU = {
     "cublas": r"aten::(_int_|_scaled_|add|b|badd|addb)?mm$|aten::(mv|addmv|v?dot)$",
     "cudnn": r"aten::convolution",
 }
+# How torch says that it has no GPU, in its CPU build and in its CUDA build.
+_NEEDS_A_GPU = re.compile(
+    r"without ATen_cuda|not compiled with CUDA|support for cuda devices|'CUDA' backend|torch\.cuda\.\w+ not available"
+    r"|NVTX functions not installed|No CUDA GPUs|no NVIDIA driver|CUDA driver version"
+)
 _FRAME = re.compile(r"\|([^|]+):(\d{1,9})")
 
 
@@ -58,6 +63,11 @@ class EmulatedProfiler(Profiler):
                 return self._decided(result, Verdict.RUNTIME_ERROR, spoilers[0], keep=False)
             fault = self._unless_foreign(faults[0])
             return self._decided(result, FAULTS[fault.kind], fault, keep=False)
+        said = " ".join([result.message, *(str(text) for case in result.cases[-1:] for text in case.explanation)])
+        if result.verdict is Verdict.RUNTIME_ERROR and _NEEDS_A_GPU.search(said):
+            place = "".join(f"|{each.file}:{each.line}" for each in result.diagnostics[:1])
+            lack = Finding({"kind": "lack", "feature": "this use of torch.cuda", "place": place, "other": ""})
+            return self._decided(replace(result, diagnostics=()), Verdict.JUDGE_ERROR, lack, keep=False)
         if result.verdict not in (Verdict.WRONG_ANSWER, Verdict.RUNTIME_ERROR):
             return result
         if causes := _of_kinds(findings, CAUSES):
@@ -71,7 +81,7 @@ class EmulatedProfiler(Profiler):
     def _unless_foreign(self, fault: Finding) -> Finding:
         """C++ that sends a host array to the GPU as a tensor gets no copy here, since both are on the processor."""
         if fault.kind == "stray" and any("from_blob" in each.request.text for each in self._reruns.build.extensions):
-            return Finding({**fault.fields, "kind": "foreign_memory", "other": "", "place": fault.fields["place"]})
+            return Finding({"kind": "foreign_memory", "place": fault.fields["place"], "other": ""})
         return fault
 
     def _decided(self, result: Result, verdict: Verdict, finding: Finding, *, keep: bool) -> Result:

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
+from torch.jit._builtins import _register_builtin
 from torch.utils._device import _device_constructors
 
 from kerneljudge.judge.platforms.emulated.submission_code import SubmissionCode
@@ -97,6 +98,8 @@ def imitate_cuda(code: SubmissionCode) -> None:
     }
     for name in factories & vars(torch).keys():
         setattr(torch, name, _taking_cuda(getattr(torch, name)))
+        # TorchScript knows torch's functions by their identity.
+        _register_builtin(getattr(torch, name), f"aten::{name}")
     vars(torch._C._nn)["_parse_to"] = _taking_cuda(torch._C._nn._parse_to)
 
 

@@ -131,6 +131,12 @@ __global__ void reads_other_block(const float* x, float* y, int n) {
   if (I < n) y[I] = x[I];  // <- 27
   if (I < n) sink = y[(I + 256) % n];
 }
+__global__ void counts_on_lockstep(const float* x, float* y, bool diverges) {
+  __shared__ volatile float tile[32];
+  if (diverges && T < 16) tile[T] = 0;
+  tile[T] = x[T];  // <- 28
+  y[T] = tile[T ^ 1];
+}
 
 void solve(const float* x, float* y, int n, int which) {
   float host[32] = {}, *own;
@@ -166,6 +172,8 @@ void solve(const float* x, float* y, int n, int which) {
     case 25: reads_unwritten<<<4, 256>>>(x, y, n); break;  // wrong_answer wrong_answer: where no thread has written yet
     case 26: overruns_local<<<4, 256>>>(x, y, n); break;  // wrong_answer ?: indexes an array out of bounds
     case 27: reads_other_block<<<4, 256>>>(x, y, n); break;  // wrong_answer wrong_answer: the same global memory
+    case 28: counts_on_lockstep<<<1, 32>>>(x, y, true); break;  // judge_error wrong_answer: volatile memory in step
+    case 29: counts_on_lockstep<<<1, 32>>>(x, y, false); break;  // wrong_answer wrong_answer: are wrong
   }
   cudaFree(own);
 }

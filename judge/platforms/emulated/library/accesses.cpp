@@ -103,7 +103,6 @@ KERNELJUDGE_INLINE void check_load(const void* pointer, size_t size, uintptr_t c
 // Code that uses `volatile` counts on the lanes of a warp going in step, or waits for another thread.
 void check_volatile(const void* pointer, size_t size, Use use, uintptr_t code) {
   if (schedule.in_kernel && !is_on_a_stack(uintptr_t(pointer))) {
-    doubt("lockstep", code, 0, "");
     poll(uintptr_t(pointer), code);
     if (use == Use::VolatileWrite) note_progress();
   }

@@ -69,9 +69,9 @@ KERNELJUDGE_INLINE void record_word(const Region& region, Cell& cell, uintptr_t 
     const bool read_it = cell.read.marked && cell.read.thread == schedule.thread && cell.read.time >= cell.write.time;
     if (use == Use::Write && read_it && after_write != Order::Fixed && after_write != Order::Loose) {
       suspect_write({"lost_update", true, word, code, code_of(cell.write, code), 0, region.name});
-    } else if (const Order order = cell.read.bytes & bytes ? order_after(cell.read, shared) : Order::Fixed;
-               order != Order::Fixed && !(use == Use::VolatileWrite && order == Order::SameWarp)) {
-      suspect_write({kind_of(order, shared), shared && order == Order::Open, word, code, code_of(cell.read, code), 0, region.name});
+    } else if (const Order order = cell.read.bytes & bytes ? order_after(cell.read, shared) : Order::Fixed; order != Order::Fixed) {
+      const char* kind = use == Use::VolatileWrite && order == Order::SameWarp ? "lockstep" : kind_of(order, shared);
+      suspect_write({kind, shared && order == Order::Open, word, code, code_of(cell.read, code), 0, region.name});
     }
     const unsigned earlier = cell.write.time == own.time && cell.write.thread == own.thread ? cell.write.bytes : 0;
     cell.write = own;

@@ -34,6 +34,9 @@ struct Thread {
 
 struct Warp {
   unsigned alive, ready, meeting, last_lane;
+  // Of the last poll.
+  unsigned polling_lane;
+  uintptr_t polling_code;
 };
 
 struct Barrier {
@@ -192,7 +195,7 @@ void run_block(void (*thread_body)(const void*), const void* thread_arguments, d
       for (unsigned x = 0; x < size.x; ++x) thread++->index = {x, y, z};
   for (unsigned number = 0; number < warp_count; ++number) {
     const unsigned left = thread_count - number * WARP, lanes = left < WARP ? (1u << left) - 1 : ~0u;
-    warps[number] = {lanes, lanes, 0, WARP - 1};
+    warps[number] = {lanes, lanes, 0, WARP - 1, WARP};
   }
   schedule.block_start = schedule.last_barrier = ++schedule.now;
   switch_to(host, choose_from(0));
@@ -210,6 +213,10 @@ void poll(uintptr_t address, uintptr_t code) {
   const bool is_last_block = block_index.x + 1 == grid_size.x && block_index.y + 1 == grid_size.y && block_index.z + 1 == grid_size.z;
   if (++idle_polls > MOST_IDLE_POLLS && !is_last_block) fault("waits_for_block", code, 0, "");
   const unsigned number = schedule.thread / WARP;
+  Warp& warp = warps[number];
+  // Taking turns is the same as going in step only while the lanes follow the same path.
+  if (lane() > warp.polling_lane && code != warp.polling_code && warp.ready >> warp.polling_lane & 1) doubt("lockstep", code, 0, "");
+  warp.polling_lane = lane(), warp.polling_code = code;
   if (++polls % POLLS_IN_A_TURN) return give_way(number);
   hold_meetings(number);
   give_way(number + 1);
