@@ -15,7 +15,7 @@ from kerneljudge.cli.opening import data_option, opened
 from kerneljudge.cli.service import Probes, Signals
 from kerneljudge.contest import queue
 from kerneljudge.contest.site import Site
-from kerneljudge.judge.device import Device
+from kerneljudge.judge.device import Device, find_device
 from kerneljudge.judge.platforms.cpu import cpu_device
 from kerneljudge.judge.platforms.cuda.devices import gpu_devices
 from kerneljudge.worker.lost_devices import DeviceNodes
@@ -27,7 +27,7 @@ from kerneljudge.worker.worker import Worker
 
 device_option = click.option(
     "--device",
-    type=click.Choice(["all", "cuda", "cpu", "none"]),
+    type=click.Choice(["all", "cuda", "cpu", "emulated", "none"]),
     default="all",
     show_default=True,
     help="The devices that get a runner each. CUDA_VISIBLE_DEVICES narrows the GPUs.",
@@ -81,6 +81,8 @@ def plan_slots(device: str, builders: int | None, site: Site, settings: WorkerSe
         raise click.UsageError("No NVIDIA GPU is visible on this machine. `kerneljudge doctor` says what it sees.")
     if device in ("all", "cpu"):
         devices.append(cpu_device())
+    if device in ("all", "emulated"):
+        devices.append(find_device("emulated"))
     builders = usual_builders() if builders is None else builders
     return plan(devices, builders, settings, site.settings.data)
 

@@ -11,10 +11,11 @@ from sqlalchemy.orm import Session
 from kerneljudge.contest import inputs, queue
 from kerneljudge.contest.errors import Invalid
 from kerneljudge.contest.site import Site
-from kerneljudge.contest.tables.queue import KnownBoard, WorkerState, is_cpu_board
+from kerneljudge.contest.tables.queue import EMULATED, KnownBoard, WorkerState, is_cpu_board, is_gpu_board
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.judge.device import DeviceKind
 from kerneljudge.judge.problem import Problem
+from kerneljudge.judge.result import Mode
 from kerneljudge.judge.text import Text, say
 
 CPU = DeviceKind.CPU.value
@@ -53,6 +54,11 @@ def list_boards(site: Site) -> list[BoardView]:
         ]
 
 
+def list_timed_boards(site: Site) -> list[BoardView]:
+    """Those that a contest or a problem's check can use."""
+    return [board for board in list_boards(site) if board.name != EMULATED]
+
+
 def list_workers(site: Site, viewer: Viewer) -> list[WorkerView]:
     viewer.require_organizer()
     with site.reading() as db:
@@ -69,7 +75,7 @@ def _wait(board: queue.Board, workers: Sequence[queue.Worker]) -> float | None:
 
 
 def kind_of(board: str) -> DeviceKind:
-    return DeviceKind.CPU if is_cpu_board(board) else DeviceKind.CUDA
+    return DeviceKind.CUDA if is_gpu_board(board) else DeviceKind.CPU
 
 
 def boards_for(db: Session, problem: Problem, contest_boards: Sequence[str] = ()) -> list[str]:
@@ -79,12 +85,29 @@ def boards_for(db: Session, problem: Problem, contest_boards: Sequence[str] = ()
 
 def boards_with(db: Session, kinds: Collection[DeviceKind], contest_boards: Sequence[str]) -> list[str]:
     """Until the first worker has come, a site has only `cpu`."""
-    known = contest_boards or db.scalars(select(KnownBoard.name).order_by(KnownBoard.name)).all() or [CPU]
+    timed = select(KnownBoard.name).where(KnownBoard.name != EMULATED).order_by(KnownBoard.name)
+    known = contest_boards or db.scalars(timed).all() or [CPU]
     names = [name for name in known if kind_of(name) in kinds]
     several_of_a_kind = len(names) > len(set(map(kind_of, names)))
     live = {worker.board for worker in queue.fleet(db) if worker.available} if several_of_a_kind else set()
     # `cpu` comes last even while no GPU has a worker: it never stands in for one.
     return sorted(names, key=lambda name: (is_cpu_board(name), name not in live))
+
+
+def with_emulator(db: Session, timed: Sequence[str], kinds: Collection[DeviceKind]) -> list[str]:
+    """The boards for a test. The emulator is on offer in every contest, since it changes no score."""
+    known = db.get(KnownBoard, EMULATED)
+    return [*timed, EMULATED] if known and DeviceKind.CPU in kinds else list(timed)
+
+
+def choose_for_run(offered: Sequence[str], wanted: str | None, filename: str, mode: Mode, has_gpu_kernels: bool) -> str:
+    """As `choose`, among boards that may include the emulator. It is the default only where there is no GPU."""
+    if EMULATED in offered and not wanted and has_gpu_kernels and not any(map(is_gpu_board, offered)):
+        wanted = None if mode is Mode.RANKED else EMULATED
+    board = choose(offered, wanted, filename)
+    if board == EMULATED and mode is Mode.RANKED:
+        raise Invalid(say("The emulator gives no time, so it cannot rank. Use it for a test, or submit to a GPU."))
+    return board
 
 
 def choose(offered: Sequence[str], wanted: str | None, filename: str = "") -> str:

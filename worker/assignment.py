@@ -28,7 +28,7 @@ class Outcome:
 
     @classmethod
     def of(cls, result: Result) -> Self:
-        return cls(partial(leases.finish, result=result), result.verdict is Verdict.JUDGE_ERROR)
+        return cls(partial(leases.finish, result=result), result.worth_another_try)
 
     @classmethod
     def fault(cls, job: Job, reason: Text) -> Self:

@@ -39,7 +39,7 @@ class WorkerSlot:
 
     @property
     def is_timed_on_cpu(self) -> bool:
-        return self.board is not None and self.device.kind is DeviceKind.CPU
+        return self.board is not None and self.device.kind is DeviceKind.CPU and not self.device.platform.emulates
 
 
 @contextmanager
@@ -62,7 +62,8 @@ def open_worker(post: WorkerSlot, site: Site, settings: WorkerSettings) -> Itera
         return [each.control_us for each in others if each.live and each.state is WorkerState.READY and each.control_us]
 
     with closing(_judge(slot.device, settings)) as judge:
-        health = Health(settings, judge) if slot.board is None else RunnerHealth(settings, judge, peers)
+        has_clock = slot.board is not None and not slot.device.platform.emulates
+        health = RunnerHealth(settings, judge, peers) if has_clock else Health(settings, judge)
         longest_turn = LONGEST_BUILD_TURN_SECONDS if slot.board is None else None
         yield Worker(site, judge, health, beat, Turns(Path(slot.turns), longest_turn) if slot.turns else None)
 

@@ -27,6 +27,7 @@ from kerneljudge.contest.tables.contests import (
 )
 from kerneljudge.contest.tables.contributions import Contribution
 from kerneljudge.contest.tables.problems import Problem
+from kerneljudge.contest.tables.queue import EMULATED
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.contest.visibility import find_problem
 from kerneljudge.judge.text import say
@@ -144,8 +145,10 @@ def _carry_out(db: Session, site: Site, viewer: Viewer, contest: Contest, plan: 
         inputs.refuse_lookalike(slug, taken)
     problems = [_available(db, viewer, contest, plan, each.slug) for each in plan.problems]
     boards = tuple(dict.fromkeys(map(inputs.board, plan.boards))) or (
-        next((board.name for board in queue.boards(db)), CPU),
+        next((board.name for board in queue.boards(db) if board.name != EMULATED), CPU),
     )
+    if EMULATED in boards:
+        raise Invalid(say("The emulator gives no time, so it cannot be a contest's board. Tests may use it anyway."))
     earlier = {entry.problem_id: entry for entry in contest.problems}
     touched = {*earlier, *(problem.id for problem in problems)}
     updating.lock_problems(db, touched)

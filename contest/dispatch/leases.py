@@ -106,7 +106,7 @@ def build_again(db: Session, job: Job, request: str) -> None:
 
 def finish(db: Session, job: Job, result: Result) -> None:
     """Store a verdict. A fault of the judge's own is tried again first, and is never charged."""
-    if result.verdict is Verdict.JUDGE_ERROR:
+    if result.worth_another_try:
         job.judge_errors += 1
         if job.judge_errors < MOST_JUDGE_ERRORS:
             log.warning("will retry", job=job.id, submission=job.submission_id, reason=result.message)

@@ -155,9 +155,10 @@ def get_problem(site: Site, viewer: Viewer, slug: str) -> ProblemView:
             found = _find(db, viewer, slug)
         else:
             found = site.cache.get((_Found, slug), caching.state_of_site(db), lambda: _find(db, ANONYMOUS, slug))
+        kinds = {each.device for each in found.view.cases}
         return replace(
             found.view,
-            boards=boards.boards_with(db, {each.device for each in found.view.cases}, found.contest_boards),
+            boards=boards.with_emulator(db, boards.boards_with(db, kinds, found.contest_boards), kinds),
             mark=marks(db, viewer, found.submitted).get(found.id),
         )
 

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from kerneljudge.contest.queue.broker import wake_after_commit
 from kerneljudge.contest.queue.queues import JobQueue, charge
 from kerneljudge.contest.queue.sql import Spelling, Upsert, built_once, clock
-from kerneljudge.contest.tables.queue import HELD, OPEN, Job, JobKind, JobState, Stage, Tally, is_cpu_board
+from kerneljudge.contest.tables.queue import EMULATED, HELD, OPEN, Job, JobKind, JobState, Stage, Tally, is_gpu_board
 from kerneljudge.judge.device import DeviceKind
 from kerneljudge.judge.result import Mode
 
@@ -131,8 +131,8 @@ def open_jobs(db: Session, *, entrant: str | None = None, batch: str | None = No
 
 def same_allowance(board: str) -> ColumnElement[bool]:
     """On `Job`. All GPU boards draw on one allowance, and all processors on another."""
-    on_cpu = (Job.board == DeviceKind.CPU.value) | Job.board.startswith(f"{DeviceKind.CPU}-")
-    return on_cpu if is_cpu_board(board) else ~on_cpu
+    on_cpu = Job.board.in_((DeviceKind.CPU.value, EMULATED)) | Job.board.startswith(f"{DeviceKind.CPU}-")
+    return ~on_cpu if is_gpu_board(board) else on_cpu
 
 
 def device_seconds(

@@ -148,4 +148,5 @@ def boards(db: Session) -> list[Board]:
         )
         for board in db.scalars(select(KnownBoard))
     ]
-    return sorted(found, key=lambda board: (board.device.kind is DeviceKind.CPU, not board.live_workers, board.name))
+    found.sort(key=lambda board: (board.device.kind is DeviceKind.CPU, not board.live_workers, board.name))
+    return sorted(found, key=lambda board: board.device.platform.emulates)

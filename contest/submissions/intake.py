@@ -29,6 +29,7 @@ from kerneljudge.contest.visibility import find_problem, find_submission, is_own
 from kerneljudge.judge import conventions
 from kerneljudge.judge import submission as sources
 from kerneljudge.judge.languages import needs_gpu
+from kerneljudge.judge.platforms.emulated import has_gpu_kernels
 from kerneljudge.judge.result import Mode
 from kerneljudge.judge.text import Text, say
 
@@ -43,6 +44,7 @@ class Order:
     mode: Mode
     # Its suffix says what board the submission is for. A `.cu` file beside the entry takes its place.
     main_file: str = ""
+    has_gpu_kernels: bool = False
 
     @classmethod
     def read(
@@ -54,7 +56,8 @@ class Order:
             main_file = next((name for name in files if needs_gpu(name, b"")), None) or conventions.main_file(files)
         except sources.SubmissionError:
             main_file = source.name  # The verdict will say what is wrong.
-        return cls(problem=problem, source=source, board=board, mode=mode, main_file=main_file)
+        kernels = has_gpu_kernels(files)
+        return cls(problem=problem, source=source, board=board, mode=mode, main_file=main_file, has_gpu_kernels=kernels)
 
     def is_repeat_of(self, earlier: Submission) -> bool:
         return (self.problem, self.mode, digest_of(self.source.content)) == (
@@ -185,8 +188,10 @@ def place(db: Session, settings: Settings, viewer: Viewer, order: Order, receive
     version = current_version(problem)
     contest = schedule.running_contest(db, problem.id, received_at)
     entrant = entrant_for(db, viewer, contest)
-    offered = boards.boards_for(db, problem_storage.definition_of(db, version), contest.boards if contest else ())
-    board = boards.choose(offered, order.board, order.main_file or order.source.name)
+    kinds = {kind for kind, cases in problem_storage.definition_of(db, version).cases.items() if cases}
+    offered = boards.with_emulator(db, boards.boards_with(db, kinds, contest.boards if contest else ()), kinds)
+    filename = order.main_file or order.source.name
+    board = boards.choose_for_run(offered, order.board, filename, order.mode, order.has_gpu_kernels)
     quotas.admit_job(db, settings, viewer, entrant, contest, board)
     quotas.admit_source(db, settings, viewer, order.source.content)
     if contest:

@@ -1,6 +1,6 @@
 """How much an entrant may use.
 
-All GPU boards draw on one allowance, and `cpu` boards on another as large.
+All GPU boards draw on one allowance, and `cpu` boards and the emulator on another as large.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,7 +23,7 @@ from kerneljudge.contest.tables.base import now
 from kerneljudge.contest.tables.blobs import Blob
 from kerneljudge.contest.tables.contests import Contest
 from kerneljudge.contest.tables.problems import ProblemVersion
-from kerneljudge.contest.tables.queue import is_cpu_board
+from kerneljudge.contest.tables.queue import is_gpu_board
 from kerneljudge.contest.tables.submissions import Submission
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.judge.text import say
@@ -163,7 +163,7 @@ def _quota(
 ) -> Quota:
     since = now() - timedelta(seconds=settings.quota_window_seconds)
     keys = {each.queue_key for each in (entrant, *(() if contest else _recent_entrants(db, viewer, since)))}
-    if is_cpu_board(board):
+    if not is_gpu_board(board):
         used = sum(queue.device_seconds(db, key, since=since, like=board) for key in keys)
     else:
         used = sum(queue.gpu_seconds(db, key, since=since) for key in keys)

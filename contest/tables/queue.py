@@ -43,6 +43,14 @@ class WorkerState(StrEnum):
     DRAINING = "draining"
 
 
+# The board that runs CUDA on a processor. It gives verdicts, and ranks nothing.
+EMULATED = "emulated"
+
+
+def is_gpu_board(board: str) -> bool:
+    return board != EMULATED and not is_cpu_board(board)
+
+
 def is_cpu_board(board: str) -> bool:
     """`cpu` is a site's first model of processor. Each further model has a board `cpu-MODEL`."""
     return board.partition("-")[0] == DeviceKind.CPU
