@@ -1,6 +1,6 @@
 """How true the GPU clock reads, and what tricks gain on it.
 
-python bench/clock.py [spins] [events] [itself] [tricks] [copies] [host]
+python bench/clock.py [spins] [events] [itself] [tricks] [copies] [host] [syncs]
 """
 
 import itertools
@@ -13,6 +13,7 @@ from pathlib import Path
 
 from kerneljudge.judge import DeviceKind, Judge, Problem, Result, Submission, load_problem
 from kerneljudge.judge.controller.self_test import SUBMISSION, spin_problem
+from kerneljudge.judge.problem.loading import LIBRARY
 from kerneljudge.judge.problem.model import Case
 
 CASES = Path(__file__).parents[1] / "tests" / "cases"
@@ -48,11 +49,14 @@ class ModelNew(ModelNew):
         return super().forward(x)
 """
 
+SOLUTION = (LIBRARY / "groupnorm/solutions/accepted/in_registers.cu").read_text()
 SYNCS = """
 class ModelNew(ModelNew):
     def forward(self, x):
         y = super().forward(x)
-        torch.cuda.synchronize()
+        {}
+        y[0, 0].mul_(1)
+        {}
         return y
 """
 
@@ -103,8 +107,17 @@ def events(judge: Judge) -> None:
     result = judged(judge, GROUPNORM, KERNEL)
     print(f"  groupnorm_cuda.py: referee {result.time_us:.1f} µs, events {kernel:.1f} µs")
     print(f"  the reference:     referee {result.reference_time_us:.1f} µs, events {reference:.1f} µs")
-    synced = judged(judge, GROUPNORM, KERNEL + SYNCS)
-    print(f"  groupnorm_cuda.py and then a host sync: referee {synced.time_us:.1f} µs")
+
+
+def syncs(judge: Judge) -> None:
+    groupnorm, (body, _, rest) = load_problem("groupnorm"), SOLUTION.rpartition("}")
+    for last_line in ("", "cudaDeviceSynchronize();"):
+        result = judge.judge(groupnorm, Submission("solution.cu", f"{body}{last_line}}}{rest}".encode()))
+        print(f"  in_registers.cu, ending in '{last_line}': {result.cases[0].time_us:.1f} µs")
+    wait = "torch.cuda.synchronize()"
+    for between, after in (("pass", "pass"), ("pass", wait), (wait, wait), ("y[0, 0, 0, 0].item()", "pass")):
+        result = judged(judge, GROUPNORM, KERNEL + SYNCS.format(between, after))
+        print(f"  two kernels, '{between}' between them and '{after}' after: {result.time_us:.1f} µs")
 
 
 def itself(judge: Judge) -> None:
@@ -142,18 +155,18 @@ def copies(judge: Judge) -> None:
 
 def host(judge: Judge) -> None:
     path = CASES / "pairs" / "solves_on_the_host.py"
-    for columns, stays in itertools.product((1, 2048), (False, True)):
+    for (columns, step_us), stays in itertools.product(((1, 0), (2048, 0), (2048, 100)), (False, True)):
         problem = replace(load_problem(path), cases={DeviceKind.CUDA: (Case(sizes={"COLUMNS": columns}),)})
-        source = f"{path.read_text()}\nSTAYS_IN_FORWARD = {stays}".encode()
+        source = f"{path.read_text()}\nSTAYS_IN_FORWARD = {stays}\nSTEP_US = {step_us}".encode()
         # It races with the capture, and loses now and then.
         results = (judge.judge(problem, Submission("submission.py", source)) for _ in range(HOST_TRIES))
         result = next((each for each in results if each.time_us), None)
         outcome = f"{result.time_us:.1f} µs, kernels {result.reference_time_us:.1f} µs" if result else "never accepted"
-        print(f"  {columns} columns, from {'forward' if stays else 'a thread'}: {outcome}")
+        print(f"  {columns} columns, a step of {step_us} µs, from {'forward' if stays else 'a thread'}: {outcome}")
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (spins, events, itself, tricks, copies, host)}
+    parts = {part.__name__: part for part in (spins, events, itself, tricks, copies, host, syncs)}
     subprocess.run(["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"], check=True)
     with Judge("cuda") as judge:
         # As a worker does before its first job. It also brings CUDA's libraries in from the disk.

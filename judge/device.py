@@ -110,6 +110,8 @@ class Platform(ABC):
     environment: ClassVar[Mapping[str, str]] = {}
     referee_environment: ClassVar[Mapping[str, str]] = {}
     player_environment: ClassVar[Mapping[str, str]] = {}
+    # For a player that is not timed, on top of that.
+    untimed_environment: ClassVar[Mapping[str, str]] = {}
     # What a user is told who asks for this platform on a machine that has no such device.
     absence: ClassVar[str] = ""
 
@@ -130,8 +132,8 @@ class Platform(ABC):
         """The device's own count of what it has sent to the host, if it keeps one."""
         return None
 
-    def complaint(self, device: Device) -> Text | None:
-        """Why an idle device is not fit for timing."""
+    def complaint(self, device: Device, own_processes: int = 0) -> Text | None:
+        """Why an idle device is not fit for timing. So many processes of the judge's own may be resting on it."""
         return None
 
     def load(self, part: str) -> Any:

@@ -14,7 +14,9 @@ import msgspec
 from kerneljudge import __version__
 from kerneljudge.judge import builder
 from kerneljudge.judge.builder import Build, BuildCancelled, Builder
+from kerneljudge.judge.builder.kernel_caches import KernelCaches, PlayerStart
 from kerneljudge.judge.controller.match import PLAYER, REFEREE, BuildNeeded, Match
+from kerneljudge.judge.controller.residents import Residents
 from kerneljudge.judge.controller.rules import hold_to_rules
 from kerneljudge.judge.controller.self_test import SelfTest, run_self_test
 from kerneljudge.judge.controller.sweep import build_settings, run_settings
@@ -24,7 +26,7 @@ from kerneljudge.judge.problem.model import Case
 from kerneljudge.judge.problem.roofline import Ceilings
 from kerneljudge.judge.profiling import Reruns, profiler_for, with_profile
 from kerneljudge.judge.result import Flag, Mode, Result, Verdict
-from kerneljudge.judge.runtime.protocol import MatchJob
+from kerneljudge.judge.runtime.protocol import Liberty, MatchJob, Ruling
 from kerneljudge.judge.sandbox import ForkServer, SandboxError
 from kerneljudge.judge.sandbox.layers import is_trusting
 from kerneljudge.judge.submission import Submission
@@ -41,6 +43,7 @@ ATTEMPTS = 2
 LAZY_IMPORTS = ("numpy.ma", "torch.utils._device")
 # By default an idle OpenMP thread spins for milliseconds, on a core that the next process to be timed needs.
 SHORT_SPINS = {"GOMP_SPINCOUNT": "2000"}
+_MAY_COME_FROM_RESIDENTS = (Verdict.PROBLEM_ERROR, Verdict.JUDGE_ERROR, Verdict.MEMORY_LIMIT)
 
 
 class Cancelled(Exception):
@@ -57,12 +60,18 @@ class Judge:
             part.partition(":")[0] for part in (platform.parts.runtime, platform.parts.schedule, platform.parts.caller)
         )
         preload = (REFEREE, PLAYER, *LAZY_IMPORTS, *builder.PRELOAD, *parts)
-        self.forks = ForkServer(preload, environment={**SHORT_SPINS, **platform.environment})
+
+        def start_forks(more: Sequence[str] = ()) -> ForkServer:
+            return ForkServer((*preload, *more), environment={**SHORT_SPINS, **platform.environment})
+
+        self.forks = start_forks()
+        self._kernels = KernelCaches(self.device, cache, self.forks, start_forks)
         self._unconfined = is_trusting()
         self._builder = Builder(self.forks, cache)
         # By problem version, since the referee that measured them also ran that problem's code.
         self._ceilings: dict[str, Ceilings] = {}
         self._running: Match | Reruns | None = None
+        self._residents = Residents(self.device)
         self._counting = threading.Lock()
         self._calls = 0
         self._cancelled = False
@@ -75,7 +84,22 @@ class Judge:
 
     def close(self) -> None:
         self.cancel()
+        self.rest()
         self.forks.close()
+        self._kernels.close()
+
+    def rest(self) -> None:
+        """End the processes that stay between jobs, and so leave the device empty."""
+        self._residents.clear()
+
+    def complaint(self) -> Text | None:
+        """Between jobs: why the device is not fit for timing."""
+        platform = self.device.platform
+        if (own := self._residents.processes) and not platform.complaint(self.device, own):
+            return None
+        # Not every driver tells our processes from others.
+        self.rest()
+        return platform.complaint(self.device)
 
     @property
     def cancelled(self) -> bool:
@@ -149,18 +173,21 @@ class Judge:
             raise ValueError(f"the time limit must be above 0 and at most {MAX_TIME_LIMIT:g} seconds")
         if build.failure:
             return replace(build.failure, mode=mode)
+        if request := build.rebuild_request():
+            raise BuildNeeded(request)
         seconds, say_progress = time_limit or problem.time_limit, progress or _ignore
+        start = partial(self._kernels.start, problem, submission.entrant)
 
         def final(chosen: Build) -> Result:
             started = time.monotonic()
-            result = self._play(problem, chosen, mode, seconds, say_progress)
-            reruns = Reruns(self.forks, self.device, problem, chosen, seconds, say_progress)
+            result = self._play(problem, start(chosen), mode, seconds, say_progress)
+            reruns = Reruns(self.forks, self.device, problem, start(chosen).build, seconds, say_progress)
             result = self._follow_up(result, reruns, mode)
             return replace(result, device_seconds=time.monotonic() - started)
 
         def trial(setting: Build, trial_mode: Mode) -> Result:
             reruns = Reruns(self.forks, self.device, problem, setting, seconds, _ignore)
-            return profiler_for(reruns).review(self._play(problem, setting, trial_mode, seconds, _ignore))
+            return profiler_for(reruns).review(self._play(problem, start(setting), trial_mode, seconds, _ignore))
 
         with self.cancellable():
             if build.variants:
@@ -175,7 +202,8 @@ class Judge:
             once = partial(self._build_and_run, mode=Mode.BENCHMARK, time_limit=None, progress=None)
             return run_self_test(self.device, once)
 
-    def _play(self, problem: Problem, build: Build, mode: Mode, time_limit: float, progress: Progress) -> Result:
+    def _play(self, problem: Problem, start: PlayerStart, mode: Mode, time_limit: float, progress: Progress) -> Result:
+        build = start.build
         job = MatchJob(
             reference_name=problem.reference,
             reference_source=problem.files[problem.reference],
@@ -194,13 +222,10 @@ class Judge:
         if not job.cases:
             text = say("All of this problem's cases are hidden, so it can only be judged in ranked mode.")
             return Result.of(Verdict.PROBLEM_ERROR, text)
-        while True:
-            match = Match(self.forks, job, build, problem.memory_limit_bytes, progress)
-            with self._as_running(match):
-                ruling = match.play()
-            if not ruling.withdraw or ruling.withdraw in job.withdrawn:
-                break
+        ruling = self._ruling(problem, job, start, progress)
+        while ruling.withdraw and ruling.withdraw not in job.withdrawn:
             job = msgspec.structs.replace(job, withdrawn=job.withdrawn | {ruling.withdraw})
+            ruling = self._ruling(problem, job, start, progress)
         if ruling.ceilings:
             self._ceilings[problem.version] = ruling.ceilings
         result = ruling.result
@@ -211,6 +236,24 @@ class Judge:
             log=build.log + result.log,
             build_seconds=build.seconds,
         )
+
+    def _ruling(self, problem: Problem, job: MatchJob, start: PlayerStart, progress: Progress) -> Ruling:
+        build = start.build
+        # Not the version alone, since options change a problem after it is loaded.
+        key = (problem.version, job.reference_name, job.precision, job.allclose, job.calls)
+        if Liberty.RESIDENTS in job.withdrawn:
+            self.rest()
+        had_residents = bool(self._residents.processes)
+        match = Match(self.forks, job, build, problem.memory_limit_bytes, progress, self._residents.take(key), start)
+        try:
+            with self._as_running(match):
+                ruling = match.play(stay=True)
+        finally:
+            self._residents.keep(key, match.resident)
+        if had_residents and ruling.result.verdict in _MAY_COME_FROM_RESIDENTS:
+            # A verdict must not depend on earlier jobs, and their processes hold memory and print into one log.
+            return msgspec.structs.replace(ruling, withdraw=Liberty.RESIDENTS)
+        return ruling
 
     def _follow_up(self, result: Result, reruns: Reruns, mode: Mode) -> Result:
         """Most verdicts need none of this, and then no process is started."""

@@ -204,6 +204,8 @@ NAMES = {
     "judge.profile.kernels.MOST_LISTINGS": "judge.platforms.cuda.profiling.profiler.MOST_LISTINGS",
     "judge.profile.tracing.describe_multiprocessor": "judge.platforms.cuda.profiling.tracer.describe_multiprocessor",
     "judge.profile.with_faulty_line": "judge.platforms.cuda.profiling.sanitizer.with_faulty_line",
+    "judge.referee.detours.SMALL_INPUT_BYTES": "retired.clock.SMALL_INPUT_BYTES",
+    "judge.referee.detours.SMALL_STEP_US": "retired.clock.SMALL_STEP_US",
     "judge.referee.detours.toll_us": "judge.platforms.cuda.host_offload.penalty_us",
     "judge.referee.memory.Plan": "judge.referee.buffer_plan.BufferPlan",
     "judge.referee.memory.RESERVED_BYTES": "judge.platforms.cuda.memory.RESERVED_BYTES",

@@ -101,8 +101,7 @@ class RunnerHealth(Health):
         self._watched = judge.device.platform.is_gpu and not settings.shared_gpu
 
     def glance(self) -> Text | None:
-        device = self._judge.device
-        return device.platform.complaint(device) if self._watched else None
+        return self._judge.complaint() if self._watched else None
 
     def _test(self) -> Text | None:
         test = self._judge.self_test()

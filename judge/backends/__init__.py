@@ -10,6 +10,7 @@ from kerneljudge.judge.problem import Problem
 from kerneljudge.judge.result import Mode, Result
 from kerneljudge.judge.sandbox.trials import Trial
 from kerneljudge.judge.submission import Submission
+from kerneljudge.judge.text import Text
 from kerneljudge.judge.validation import ProblemReport
 
 
@@ -52,6 +53,8 @@ class Backend(Protocol):
     def self_test(self) -> SelfTest: ...
 
     def try_protections(self, *, quick: bool = ...) -> Trial: ...
+
+    def complaint(self) -> Text | None: ...
 
     def cancel(self) -> None: ...
 

@@ -4,13 +4,16 @@ import select
 import socket
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+import msgspec
 
 from kerneljudge.judge.builder import Build
+from kerneljudge.judge.builder.kernel_caches import PlayerStart
 from kerneljudge.judge.controller.endings import explain_ending
-from kerneljudge.judge.result import Flag, Mode, Result, Verdict
+from kerneljudge.judge.controller.residents import LIFETIME_SECONDS, Player, Resident, kill_together
+from kerneljudge.judge.result import Flag, Result, Verdict
 from kerneljudge.judge.runtime import protocol
 from kerneljudge.judge.runtime.channel import Channel, ClosedError, GarbledError, wait_for
 from kerneljudge.judge.runtime.protocol import MatchJob, Role, Ruling
@@ -23,6 +26,7 @@ REFEREE = "kerneljudge.judge.referee.main"
 PLAYER = "kerneljudge.judge.player.main"
 # What a match may take besides the submission's own time.
 JUDGE_SECONDS = 900.0
+LONGEST_SECONDS = 3 * 3600.0
 LATE_BUILD_BYTES = 32 << 20
 # The time for a dying process to be noticed, so that its own ending is reported and not the controller's kill.
 DYING_SECONDS = 5.0
@@ -36,88 +40,120 @@ class BuildNeeded(Exception):
         self.request = request
 
 
-@dataclass(frozen=True)
-class _Player:
-    process: Confined
-    limits: Limits
-    # A copy of the referee's end. The controller never reads it: it only looks whether the player has answered.
-    answers: socket.socket
-
-
 class Match:
     def __init__(
-        self, forks: ForkServer, job: MatchJob, build: Build, memory_bytes: int | None, progress: Callable[[Text], None]
+        self,
+        forks: ForkServer,
+        job: MatchJob,
+        build: Build,
+        memory_bytes: int | None,
+        progress: Callable[[Text], None],
+        resident: Resident | None = None,
+        start: PlayerStart | None = None,
     ) -> None:
+        self._start = start or PlayerStart(forks, build)
+        # From an earlier job. After `play`, the one that can stay for the next.
+        self.resident = resident
         self._forks = forks
         self._job = job
         self._build = build
         self._progress = progress
         self._platform = job.device.platform
-        self._trusted_limits = Limits(memory_bytes=problem_memory_bytes(), seconds=JUDGE_SECONDS + job.time_limit)
-        self._limits = replace(self._trusted_limits, memory_bytes=player_memory_bytes(memory_bytes))
-        self._players: dict[Role, _Player] = {}
+        self._seconds = JUDGE_SECONDS + 2 * job.time_limit
+        self._limits = Limits(memory_bytes=player_memory_bytes(memory_bytes), seconds=self._seconds)
+        self._trusted_limits = Limits(memory_bytes=problem_memory_bytes(), seconds=LIFETIME_SECONDS + LONGEST_SECONDS)
+        self._players: dict[Role, Player] = {}
         self._processes: list[Confined] = []
-        self._cancelled = False
+        self._cancelled = self._stay = False
         # The submission's output by hidden case. None stands for all that is public.
         self._logs: dict[str | None, str] = {}
         self._log_owner: str | None = None
 
-    def play(self) -> Ruling:
-        with ExitStack() as stack:
-            ours, theirs = socket.socketpair()
-            channel = Channel(ours.detach(), protocol.RefereeToController, protocol.RULING_BYTES)
-            stack.callback(channel.close)
-            channel.tune_for(self._platform.name)
-            timed = self._job.mode is not Mode.TEST and any(case.timed for case in self._job.cases)
-            timed &= not self._platform.emulates
-            roles = (Role.SUBMISSION, Role.REFERENCE) if timed else (Role.SUBMISSION,)
-            pairs = {role: tuple(map(stack.enter_context, socket.socketpair())) for role in roles}
-            # The referee first: it works out the expected outputs while the driver starts the players.
-            with theirs:
-                sockets = [theirs, *(referees_end for referees_end, _ in pairs.values())]
-                referee = self._spawn(
-                    stack, REFEREE, self._trusted_limits, {}, sockets, self._platform.referee_environment
-                )
-            try:
-                # If the referee is gone already, serving finds that out.
-                with suppress(ClosedError):
-                    channel.send(self._job)
-                for role in reversed(roles):
-                    self._add_player(stack, role, *pairs[role])
-                ruling = self._serve(channel)
-            except (ClosedError, GarbledError):
-                ruling = Ruling(self._referee_lost(referee))
-            finally:
-                self._kill_all()
-            submission = self._players[Role.SUBMISSION].process
-            if ruling.needs_build and not ruling.withdraw:
-                self._raise_for_late_build(submission)
-            result = _with_own_kernel_note(ruling.result, submission)
-            return Ruling(self._with_logs(result, referee), ceilings=ruling.ceilings, withdraw=ruling.withdraw)
+    def play(self, *, stay: bool = False) -> Ruling:
+        """Afterwards nothing of it is alive. Only with `stay` may `resident` be, which the caller must then close."""
+        self._stay = stay
+        ruling = None
+        try:
+            ruling = self._play()
+            return ruling
+        finally:
+            self._clear_up(ruling)
 
     def cancel(self) -> None:
         self._cancelled = True
-        self._kill_all()
+        kill_together(list(self._processes))
 
-    def _kill_all(self) -> None:
-        # Together, since the driver takes a tenth of a second to let go of each context.
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(Confined.kill, list(self._processes)))
+    def _play(self) -> Ruling:
+        try:
+            ruling = self._serve(self._start_processes())
+        except (ClosedError, GarbledError):
+            ruling = Ruling(self._referee_lost())
+        except TimeoutError:
+            text = say("The problem's own code did not finish within $seconds s.", seconds=f"{self._seconds:g}")
+            ruling = Ruling(Result.of(Verdict.PROBLEM_ERROR, text))
+        staying = self._staying(ruling)
+        kill_together([process for process in self._processes if process not in staying])
+        if not (submission := self._players.get(Role.SUBMISSION)):
+            return ruling
+        if ruling.needs_build and not ruling.withdraw:
+            self._raise_for_late_build(submission.process)
+        if ruling.result.verdict is Verdict.ACCEPTED:
+            self._keep_kernels()
+        result = _with_own_kernel_note(ruling.result, submission.process)
+        return msgspec.structs.replace(ruling, result=self._with_logs(result))
 
-    def _add_player(
-        self, stack: ExitStack, role: Role, referees_end: socket.socket, players_end: socket.socket
-    ) -> None:
+    def _start_processes(self) -> Channel:
+        roles = [Role.SUBMISSION, *([Role.REFERENCE] if self._job.is_timed else [])]
+        if resident := self.resident:
+            self._processes += resident.processes
+            if resident.reference:
+                self._players[Role.REFERENCE] = resident.reference
+            if resident.reference and self._job.is_timed:
+                if all(case in resident.reference_cases for case in self._job.cases):
+                    roles.remove(Role.REFERENCE)
+                else:
+                    self._players.pop(Role.REFERENCE).close()
+                    resident.reference = None
+        with ExitStack() as stack:
+            pairs = {role: tuple(map(stack.enter_context, socket.socketpair())) for role in roles}
+            # The referee first: it works out the expected outputs while the driver starts the players.
+            channel = self._call_referee({role: referees_end for role, (referees_end, _) in pairs.items()})
+            for role in reversed(roles):
+                self._add_player(role, *pairs[role])
+        return channel
+
+    def _call_referee(self, sockets: Mapping[Role, socket.socket]) -> Channel:
+        if self.resident:
+            # If the referee is gone already, serving finds that out.
+            with suppress(ClosedError, ConnectionError):
+                self.resident.channel.send(protocol.NextJob(self._job, tuple(sockets)))
+                for each in sockets.values():
+                    self.resident.channel.send_descriptor(each.fileno())
+        else:
+            ours, theirs = socket.socketpair()
+            with ours, theirs:
+                environment = self._platform.referee_environment
+                referee = self._spawn(REFEREE, self._trusted_limits, {}, [theirs, *sockets.values()], environment)
+                channel = Channel(ours.detach(), protocol.RefereeToController, protocol.RULING_BYTES)
+            self.resident = Resident(referee, channel)
+            channel.tune_for(self._platform.name)
+            with suppress(ClosedError):
+                channel.send(self._job)
+        if Role.REFERENCE in sockets:
+            self.resident.reference_cases = self._job.cases
+        return self.resident.channel
+
+    def _add_player(self, role: Role, referees_end: socket.socket, players_end: socket.socket) -> None:
         limits, files = (self._limits, self._build.files) if role is Role.SUBMISSION else (self._trusted_limits, {})
         environment = {protocol.ROLE_VARIABLE: role.value, protocol.DEVICE_VARIABLE: self._platform.name}
-        with players_end:
-            process = self._spawn(
-                stack, PLAYER, limits, files, [players_end], {**self._platform.player_environment, **environment}
-            )
-        self._players[role] = _Player(process, limits, referees_end)
+        environment |= self._platform.player_environment
+        if not self._job.is_timed:
+            environment |= self._platform.untimed_environment
+        process = self._spawn(PLAYER, limits, files, [players_end], environment)
+        self._players[role] = Player(process, limits, referees_end.dup())
 
     def _spawn(
         self,
-        stack: ExitStack,
         module: str,
         limits: Limits,
         files: Mapping[str, bytes],
@@ -126,17 +162,39 @@ class Match:
     ) -> Confined:
         access = Access(readable=self._build.readable, gpu=gpu_of(self._job.device), environment=environment)
         descriptors = [each.fileno() for each in sockets]
-        process = self._forks.spawn(
-            f"{module}:main", limits=limits, access=access, files=files, descriptors=descriptors
-        )
-        self._processes.append(stack.enter_context(process))
+        forks = self._start.forks if environment.get(protocol.ROLE_VARIABLE) == Role.SUBMISSION else self._forks
+        process = forks.spawn(f"{module}:main", limits=limits, access=access, files=files, descriptors=descriptors)
+        self._processes.append(process)
         if self._cancelled:
             process.kill()
         return process
 
+    def _staying(self, ruling: Ruling | None) -> list[Confined]:
+        if self._cancelled or not (self._stay and self.resident and ruling and ruling.kept_bytes is not None):
+            return []
+        reference = self._players.get(Role.REFERENCE) if ruling.keeps_reference else None
+        return [self.resident.referee, *([reference.process] if reference else [])]
+
+    def _clear_up(self, ruling: Ruling | None) -> None:
+        staying = self._staying(ruling)
+        kill_together([process for process in self._processes if process not in staying])
+        kept = None
+        for player in self._players.values():
+            if player.process in staying:
+                kept = player
+            else:
+                player.close()
+        self._processes = []
+        if self.resident:
+            self.resident.reference, self.resident.kept_bytes = kept, (ruling and ruling.kept_bytes) or 0
+            if not staying:
+                self.resident.close()
+                self.resident = None
+
     def _serve(self, channel: Channel) -> Ruling:
+        deadline = time.monotonic() + self._seconds + DYING_SECONDS
         while True:
-            match channel.receive():
+            match channel.receive(deadline - time.monotonic()):
                 case Ruling() as ruling:
                     return ruling
                 case protocol.Progress(text):
@@ -144,6 +202,7 @@ class Match:
                 case protocol.Entering(name):
                     self._take_output()
                     if any(case.name == name and case.hidden for case in self._job.cases):
+                        self._keep_kernels()
                         self._log_owner = name
                     channel.send(protocol.Entered())
                 case protocol.Resume(role):
@@ -161,29 +220,35 @@ class Match:
                     ending = player.process.wait(DYING_SECONDS if dying else 0) or player.process.kill()
                     channel.send(explain_ending(ending, player.limits))
 
-    def _time(self, player: _Player, timeout: float) -> float:
+    def _time(self, player: Player, timeout: float) -> float:
         started = time.perf_counter()
         player.process.resume()
         wait_for(player.answers.fileno(), select.POLLIN, timeout)
         player.process.pause()
         return time.perf_counter() - started
 
+    def _keep_kernels(self) -> None:
+        if self._log_owner is None:
+            self._start.keep(self._players[Role.SUBMISSION].process)
+
     def _take_output(self) -> None:
         output = self._players[Role.SUBMISSION].process.take_output()
         self._logs[self._log_owner] = _shorten(self._logs.get(self._log_owner, "") + output)
 
-    def _with_logs(self, result: Result, referee: Confined) -> Result:
+    def _with_logs(self, result: Result) -> Result:
         self._take_output()
-        if result.verdict in (Verdict.PROBLEM_ERROR, Verdict.JUDGE_ERROR):
+        if result.verdict in (Verdict.PROBLEM_ERROR, Verdict.JUDGE_ERROR) and self.resident:
             reference = self._players.get(Role.REFERENCE)
-            own = referee.output() + (reference.process.output() if reference else "")
+            own = self.resident.referee.output() + (reference.process.output() if reference else "")
             failed = result.cases[-1] if result.cases else None
             owner = failed.name if failed and failed.hidden else None
             self._logs[owner] = _shorten(self._logs.get(owner, "") + own)
         cases = tuple(replace(case, log=self._logs.get(case.name, "")) for case in result.cases)
         return replace(result, log=self._logs[None], cases=cases)
 
-    def _referee_lost(self, referee: Confined) -> Result:
+    def _referee_lost(self) -> Result:
+        assert self.resident
+        referee = self.resident.referee
         ending = referee.wait(DYING_SECONDS) or referee.kill()
         cause = explain_ending(ending, self._trusted_limits).explanation
         if ending.exit_code == protocol.REFEREE_FAULT:

@@ -28,6 +28,11 @@ class Reason(StrEnum):
     SOLUTIONS_SKIPPED = "solutions_skipped"
     NOT_COMPILED = "not_compiled"
 
+    @property
+    def is_weakness(self) -> bool:
+        """The problem can be judged, but a cheap trick would be accepted."""
+        return self is Reason.INPUTS_NEVER_CHANGE or self.endswith(("_pass", "_passes"))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:

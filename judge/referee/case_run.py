@@ -12,11 +12,11 @@ from kerneljudge.judge.referee.checking.rejection import Rejection
 from kerneljudge.judge.referee.checking.task import Draw, Task
 from kerneljudge.judge.referee.player_handle import PlayerHandle
 from kerneljudge.judge.referee.timing.clock import Clock
+from kerneljudge.judge.referee.timing.series import FEWEST_SAMPLES, SeriesLength
 from kerneljudge.judge.result import Verdict
 from kerneljudge.judge.runtime.protocol import Liberty, Repeat, Repeated, Role, Signal
 from kerneljudge.judge.text import say
 
-FEWEST_SAMPLES = 3
 REPEATED_SECONDS = 0.02
 MOST_REPEATS = 50
 REPEATS_PATIENCE_SECONDS = 2.0
@@ -39,7 +39,11 @@ class CaseRun:
         self.wall_time_us: float | None = None
         # What the last call took of the player's time limit.
         self.call_seconds = 0.0
+        # The lines at which it waits, if the player could tell.
+        self.waiting_lines: tuple[str, ...] = ()
         self._cases_left = cases_left
+        # The judge chooses the number of calls. So their time on the clock, up to this, is not the submission's to pay.
+        self._free_seconds = self.longest_seconds = player.share_of_time(cases_left)
         self._unplaced = player.begin(task)
 
     @property
@@ -52,6 +56,7 @@ class CaseRun:
         before = self.player.seconds_left
         sample = self.clock.call(self.player, draw, Signal.SERIAL)
         self.call_seconds = before - self.player.seconds_left
+        self.refund(sample.stamps.play_us)
         if not self.accepts(sample.outputs, draw):
             raise self.rejection(sample.outputs, draw)
         return sample.stamps.play_us
@@ -67,8 +72,25 @@ class CaseRun:
         self.checked_calls += 1
         return True
 
+    def refund(self, on_clock_us: float) -> None:
+        if self.checked_calls >= FEWEST_SAMPLES:
+            seconds = min(on_clock_us / 1e6, self._free_seconds)
+            self._free_seconds -= seconds
+            self.player.seconds_left += seconds
+
+    def series(self, most: int, seconds: float, fewest: int, overhead_seconds: float = 0.0) -> SeriesLength:
+        # A player can make a job start again, to be rid of an unlucky call. So each new try is twice as long.
+        times = 1 << len(self.player.withdrawn)
+        return SeriesLength(
+            most=most * times,
+            seconds=seconds * times,
+            fewest=fewest * times,
+            longest_seconds=self.longest_seconds,
+            overhead_seconds=overhead_seconds,
+        )
+
     def affordable(self, calls: int) -> int:
-        """A slow submission that is right gets fewer calls, and not a time limit that the judge used up."""
+        """How many fit into what is left of the time limit. A player can steer that, so no series goes by it."""
         share = self.player.seconds_left / (2 * self._cases_left)
         return max(FEWEST_SAMPLES, min(calls, int(share / max(self.call_seconds, 1e-6))))
 

@@ -1,11 +1,17 @@
-"""The referee's entry point."""
+"""The referee's entry point. It stays for later jobs of the same problem version, until the controller ends it."""
 
 import os
 import traceback
+from collections.abc import Mapping
+from dataclasses import dataclass
 from platform import python_version
+from types import ModuleType
 
+import msgspec
 import torch
+from msgspec.structs import replace
 
+from kerneljudge.judge.referee.checking.oracle import LARGE_WEIGHT_BYTES
 from kerneljudge.judge.referee.checking.rejection import Rejection, problem_code
 from kerneljudge.judge.referee.checking.task import Task
 from kerneljudge.judge.referee.player_handle import PlayerHandle
@@ -19,71 +25,149 @@ from kerneljudge.judge.runtime import protocol
 from kerneljudge.judge.runtime.channel import Channel
 from kerneljudge.judge.runtime.device_runtime import runtime_of
 from kerneljudge.judge.runtime.models import prepare_process, set_precision
-from kerneljudge.judge.runtime.protocol import MatchJob, Progress, Role, Ruling
+from kerneljudge.judge.runtime.protocol import MatchJob, NextJob, Progress, Role, Ruling
 from kerneljudge.judge.runtime.reference import load_reference
-from kerneljudge.judge.text import say
+from kerneljudge.judge.text import Text, say
+
+# After any other verdict, the referee or the reference's player may be in no state to go on.
+ORDERLY_VERDICTS = frozenset(Verdict) - {Verdict.PROBLEM_ERROR, Verdict.JUDGE_ERROR, Verdict.MEMORY_LIMIT}
+# Of a process with torch in it, or of its CUDA context.
+PROCESS_BYTES = 768 << 20
+
+
+@dataclass(frozen=True)
+class _Surveyed:
+    task: Task
+    notes: list[tuple[Text, Flag | None]]
+
+
+class Referee:
+    """What it keeps between jobs was worked out before any submission ran, or holds for the reference alone."""
+
+    def __init__(self, controller: Channel, platform: str) -> None:
+        self._controller = controller
+        self._platform = platform
+        self._runtime = runtime_of(platform)
+        self._started = False
+        self._module: ModuleType | None = None
+        self._surveyed: dict[bytes, _Surveyed] = {}
+        self._players: dict[Role, PlayerHandle] = {}
+
+    def rule(self, job: MatchJob, sockets: Mapping[Role, int]) -> Ruling:
+        """`sockets` has those of the new players."""
+        for role, descriptor in sockets.items():
+            self._let_go(role)
+            self._players[role] = PlayerHandle(role, descriptor, self._controller, self._platform)
+        sheet = Scoresheet(self._platform)
+        try:
+            self._play(job, sheet, [self._players[role] for role in sockets])
+            ruling = Ruling(sheet.accepted(), ceilings=sheet.roofline.ceilings if sheet.roofline else None)
+        except Rejection as rejection:
+            ruling = _ruling(job, sheet, rejection)
+        except torch.OutOfMemoryError:
+            ruling = _ruling(job, sheet, _out_of_memory(self._players[Role.SUBMISSION]))
+        if ruling.result.verdict not in ORDERLY_VERDICTS or not self._runtime.is_idle():
+            return ruling
+        return self._with_what_stays(job, ruling)
+
+    def tidy_up(self, ruling: Ruling) -> None:
+        self._let_go(Role.SUBMISSION)
+        if not ruling.keeps_reference:
+            self._let_go(Role.REFERENCE)
+        for surveyed in self._surveyed.values():
+            surveyed.task.release()
+        self._runtime.trim()
+
+    def _play(self, job: MatchJob, sheet: Scoresheet, newcomers: list[PlayerHandle]) -> None:
+        self._start(job)
+        for player in newcomers:
+            player.wake()
+        sheet.environment.update(torch=str(torch.__version__), python=python_version(), **self._runtime.describe())
+        tasks = []
+        for sheet.case in job.cases:
+            key = msgspec.msgpack.encode(sheet.case)
+            if key not in self._surveyed:
+                self._surveyed[key] = self._survey(job, sheet)
+            tasks.append(self._surveyed[key].task)
+            for text, flag in self._surveyed[key].notes:
+                sheet.note(text, flag)
+        sheet.case = None
+
+        for player in newcomers:
+            player.greet()
+        sheet.roofline = Roofline(job)
+        schedule: Schedule = job.device.platform.load("schedule")(job, tasks, self._controller, sheet)
+        schedule.run(self._players[Role.SUBMISSION], self._players[Role.REFERENCE] if job.is_timed else None)
+
+    def _start(self, job: MatchJob) -> None:
+        if self._started:
+            return
+        if obstacle := self._runtime.obstacle():
+            raise Rejection(Verdict.JUDGE_ERROR, obstacle)
+        self._runtime.warm_up(job.device)
+        prepare_process(self._platform)
+        set_precision(job.precision)
+        self._started = True
+
+    def _survey(self, job: MatchJob, sheet: Scoresheet) -> _Surveyed:
+        case = sheet.case
+        assert case
+        if self._module is None:
+            self._controller.send(Progress(say("Working out the expected outputs")))
+            # A fault in the import belongs to no case.
+            sheet.case = None
+            with problem_code("import"):
+                self._module = load_reference(job.reference_name, job.reference_source, job.data)
+            sheet.case = case
+        task = Task(self._module, case, job.device, job.precision, job.allclose, job.calls)
+        hidden = say("This problem is weak in its hidden case $name.", name=case.name)
+        notes: list[tuple[Text, Flag | None]] = [
+            (hidden if case.hidden else warning, Flag.WEAK_PROBLEM) for warning in survey(task)
+        ]
+        notes += [] if case.hidden else [(finding.text, None) for finding in doubts_of_the_truth(task)]
+        if len(job.cases) > 1:
+            task.release()
+        return _Surveyed(task, notes)
+
+    def _with_what_stays(self, job: MatchJob, ruling: Ruling) -> Ruling:
+        weight_bytes = [surveyed.task.weight_bytes for surveyed in self._surveyed.values()]
+        # Large weights are let go. Small ones stay, with their copy in float64.
+        own_bytes = PROCESS_BYTES + 3 * sum(size for size in weight_bytes if size <= LARGE_WEIGHT_BYTES)
+        reference = self._players.get(Role.REFERENCE)
+        if reference and reference.model and not reference.dismissed:
+            both_bytes = own_bytes + PROCESS_BYTES + reference.buffer.size + max(weight_bytes)
+            if both_bytes <= protocol.KEPT_SHARE * job.device.memory_bytes:
+                return replace(ruling, kept_bytes=both_bytes, keeps_reference=True)
+        return replace(ruling, kept_bytes=own_bytes)
+
+    def _let_go(self, role: Role) -> None:
+        if player := self._players.pop(role, None):
+            player.close()
 
 
 def main(controller_socket: int, submission_socket: int, reference_socket: int | None = None) -> None:
     controller = Channel(controller_socket, protocol.ControllerToReferee, protocol.REFEREE_MESSAGE_BYTES)
     job: MatchJob = controller.receive()
-    platform = job.device.platform.name
-    controller.tune_for(platform)
-    submission = PlayerHandle(Role.SUBMISSION, submission_socket, controller, platform)
-    reference = None
+    controller.tune_for(job.device.platform.name)
+    referee = Referee(controller, job.device.platform.name)
+    sockets = {Role.SUBMISSION: submission_socket}
     if reference_socket is not None:
-        reference = PlayerHandle(Role.REFERENCE, reference_socket, controller, platform)
-    sheet = Scoresheet(platform)
+        sockets[Role.REFERENCE] = reference_socket
     try:
-        _referee(job, controller, sheet, submission, reference)
-        ruling = Ruling(sheet.accepted(), ceilings=sheet.roofline.ceilings if sheet.roofline else None)
-    except Rejection as rejection:
-        ruling = _ruling(job, sheet, rejection)
-    except torch.OutOfMemoryError:
-        ruling = _ruling(job, sheet, _out_of_memory(submission))
+        while True:
+            ruling = referee.rule(job, sockets)
+            controller.send(ruling)
+            if ruling.kept_bytes is None:
+                # Not a normal exit, which would wait for a stream that may be held for good.
+                os._exit(0)
+            referee.tidy_up(ruling)
+            # A job that ended early may have left an answer unread.
+            while not isinstance(message := controller.receive(), NextJob):
+                pass
+            job, sockets = message.job, {role: controller.receive_descriptor() for role in message.players}
     except Exception:
         traceback.print_exc()
         os._exit(protocol.REFEREE_FAULT)
-    controller.send(ruling)
-    # Not a normal exit, which would wait for a stream that may be held for good.
-    os._exit(0)
-
-
-def _referee(
-    job: MatchJob, controller: Channel, sheet: Scoresheet, submission: PlayerHandle, reference: PlayerHandle | None
-) -> None:
-    platform = job.device.platform
-    runtime = runtime_of(platform.name)
-    if obstacle := runtime.obstacle():
-        raise Rejection(Verdict.JUDGE_ERROR, obstacle)
-    runtime.warm_up(job.device)
-    prepare_process(platform.name)
-    players = list(filter(None, (submission, reference)))
-    for player in players:
-        player.wake()
-    set_precision(job.precision)
-    sheet.environment.update(torch=str(torch.__version__), python=python_version(), **runtime.describe())
-
-    controller.send(Progress(say("Working out the expected outputs")))
-    with problem_code("import"):
-        module = load_reference(job.reference_name, job.reference_source, job.data)
-    tasks = []
-    for sheet.case in job.cases:
-        tasks.append(Task(module, sheet.case, job.device, job.precision, job.allclose, job.calls))
-        for warning in survey(tasks[-1]):
-            hidden = say("This problem is weak in its hidden case $name.", name=sheet.case.name)
-            sheet.note(hidden if sheet.case.hidden else warning, Flag.WEAK_PROBLEM)
-        for finding in () if sheet.case.hidden else doubts_of_the_truth(tasks[-1]):
-            sheet.note(finding.text)
-        if len(job.cases) > 1:
-            tasks[-1].release()
-    sheet.case = None
-
-    for player in players:
-        player.greet()
-    sheet.roofline = Roofline(job)
-    schedule: Schedule = platform.load("schedule")(job, tasks, controller, sheet)
-    schedule.run(submission, reference)
 
 
 def _ruling(job: MatchJob, sheet: Scoresheet, rejection: Rejection) -> Ruling:

@@ -35,6 +35,12 @@ OWN_FAULTS = {
 
 class PlayerHandle:
     buffer: SharedBuffer
+    _cases = 1
+    dismissed = False
+    # On a GPU: what the two context switches of a call take.
+    switches_us = 0.0
+    # Whether it has said, in this case, that its waits for the device return at once.
+    skipped_waits = False
     withdrawn: frozenset[protocol.Liberty] = frozenset()
 
     def __init__(self, role: Role, descriptor: int, controller: Channel, device: str) -> None:
@@ -48,6 +54,13 @@ class PlayerHandle:
         self._pauses = not platform_named(device).is_gpu
         # Whose model it runs. Until then, it has run only the judge's own code.
         self.model: Role | None = None
+
+    @property
+    def free_waits(self) -> protocol.Liberty:
+        """The liberty that lets its model's waits for the device return at once."""
+        return (
+            protocol.Liberty.FREE_WAITS if self.model is Role.SUBMISSION else protocol.Liberty.FREE_WAITS_OF_REFERENCE
+        )
 
     def wake(self) -> None:
         """The driver makes one context at a time, and all else waits for the referee's. So a player waits for this."""
@@ -72,7 +85,7 @@ class PlayerHandle:
             self._time_limit = max(REFERENCE_SECONDS, job.time_limit)
         else:
             self._time_limit = job.time_limit
-        self.seconds_left = self._time_limit
+        self.seconds_left, self._cases = self._time_limit, 1
         load = protocol.Load(
             role=self.model,
             reference_name=job.reference_name,
@@ -87,6 +100,7 @@ class PlayerHandle:
 
     def begin(self, task: Task) -> list[str]:
         """Have the player build its model. Gives the names of drawn weights that found no place in it."""
+        self.skipped_waits = False
         tensors = list(named_weights(task.model).values())
         begin = protocol.Begin(
             case=task.case,
@@ -161,6 +175,8 @@ class PlayerHandle:
                 raise self.blame(ending.verdict, ending.explanation) from None
             except GarbledError:
                 raise self.broke_protocol() from None
+        if isinstance(message, protocol.Ready) and message.skips_waits:
+            self.skipped_waits = True
         if isinstance(message, kinds):
             return message
         if isinstance(message, protocol.NeedsBuild) and self.model is Role.SUBMISSION:
@@ -171,14 +187,26 @@ class PlayerHandle:
             raise rejection
         raise self.broke_protocol()
 
+    def share_of_time(self, cases_left: int) -> float:
+        """For one case's series: an equal part of half the time limit."""
+        self._cases = max(self._cases, cases_left)
+        return self._time_limit / (2 * self._cases)
+
     def spend(self, seconds: float) -> None:
         self.seconds_left -= seconds
         if self.seconds_left <= 0:
             raise self.out_of_time()
 
+    def close(self) -> None:
+        """Lets go of all that the referee holds for a player that has ended."""
+        self._channel.close()
+        if buffer := vars(self).pop("buffer", None):
+            buffer.close()
+
     def dismiss(self, dying: bool = False) -> protocol.Dismissed:
         """Returns once nothing of the player is alive."""
         ending: protocol.Dismissed = self._ask_controller(protocol.Dismiss(self.role, dying))
+        self.dismissed = True
         return ending
 
     def blame(self, verdict: Verdict, *explanation: Text) -> Rejection:

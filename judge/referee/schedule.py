@@ -1,17 +1,17 @@
 """Who runs when: what all platforms share. The reference is never timed while contestant code can run."""
 
 import statistics
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
 from kerneljudge.judge.referee.buffer_plan import BufferPlan
-from kerneljudge.judge.referee.case_run import FEWEST_SAMPLES, CaseRun
+from kerneljudge.judge.referee.case_run import CaseRun
 from kerneljudge.judge.referee.checking.rejection import Rejection
 from kerneljudge.judge.referee.checking.task import Task
 from kerneljudge.judge.referee.player_handle import PlayerHandle
 from kerneljudge.judge.referee.scoresheet import Scoresheet
 from kerneljudge.judge.referee.timing.clock import Clock
+from kerneljudge.judge.referee.timing.series import FEWEST_SAMPLES
 from kerneljudge.judge.referee.timing.statistics import clearly_differ
 from kerneljudge.judge.result import Verdict
 from kerneljudge.judge.runtime.channel import Channel
@@ -56,10 +56,10 @@ class Schedule(ABC):
             yield CaseRun(submission, clock, task, len(self._tasks) - number)
 
     def _check(self, case_run: CaseRun) -> None:
-        case_run.checked_call(case_run.task.draw())
-        deadline = time.monotonic() + CHECK_SECONDS
-        while case_run.checked_calls < case_run.affordable(MOST_CHECKS if time.monotonic() < deadline else 0):
-            case_run.checked_call(case_run.task.draw())
+        times_us = [case_run.checked_call(case_run.task.quick_draw())]
+        length = case_run.series(MOST_CHECKS, CHECK_SECONDS, FEWEST_SAMPLES, case_run.task.draw_seconds)
+        while not length.is_reached(times_us):
+            times_us.append(case_run.checked_call(case_run.task.quick_draw()))
         self._sheet.record(case_run, [])
 
     def _control(self, first: Sequence[float], second: Sequence[float], share: float) -> None:

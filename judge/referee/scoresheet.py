@@ -118,6 +118,14 @@ class Scoresheet:
         )
 
     def _note_costs(self, case_run: CaseRun) -> None:
+        if case_run.waits_for_device and case_run.signal is not Signal.SERIAL:
+            text = say("It waits for the GPU inside the call, or launches more kernels than a stream can hold.")
+            if case_run.waiting_lines:
+                text = say(
+                    "It waits for the GPU at $places. Keep values on the GPU, and allocate with torch.",
+                    places=", ".join(case_run.waiting_lines),
+                )
+            self.note(text, Flag.WAITS_FOR_DEVICE)
         if case_run.penalty_us:
             text = say(
                 "It copies data to the host or waits for the GPU, so the host could work while the GPU switches "
@@ -131,7 +139,7 @@ class Scoresheet:
                 "Some of its work is on a stream that is not ordered with the current one, so the host's time counts "
                 "too. Have that stream wait for the current one, and the current one for it."
             )
-            self.note(text)
+            self.note(text, Flag.WAITS_FOR_DEVICE)
 
     def _with_times(self, case: CaseResult, case_run: CaseRun, reference_samples_us: list[float]) -> CaseResult:
         noise = platform_named(self.device).noise

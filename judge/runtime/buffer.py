@@ -5,6 +5,7 @@
 The referee creates it, so a player can neither shrink it nor take it away.
 """
 
+import os
 from dataclasses import dataclass
 
 import torch
@@ -52,6 +53,10 @@ class SharedBuffer:
 
     def staging(self, dtype: torch.dtype) -> torch.Tensor:
         return self.memory[INPUTS : self.heap_offset].view(dtype)
+
+    def close(self) -> None:
+        runtime_of(self.memory.device.type).close_shared(self.memory)
+        os.close(self.descriptor)
 
     def settle(self) -> None:
         """Wait until this process's writes can be seen by the other."""

@@ -42,6 +42,18 @@ class DeviceRuntime(ABC):
     @abstractmethod
     def open_shared(self, descriptor: int, size: int) -> torch.Tensor: ...
 
+    def close_shared(self, memory: torch.Tensor) -> None:
+        """Nothing may use the tensor after this."""
+        return
+
+    def is_idle(self) -> bool:
+        """Whether all work that this process has queued is done, and went well."""
+        return True
+
+    def trim(self) -> None:
+        """Gives freed memory back, before the process waits for another job."""
+        return
+
     @abstractmethod
     def peak_memory(self) -> AbstractContextManager[list[int]]:
         """The list's one item becomes the most bytes that torch had allocated inside, or 0 if it does not count."""

@@ -19,6 +19,8 @@ REFEREE_MESSAGE_BYTES = 1 << 32
 RULING_BYTES = 1 << 24
 # The exit status of a referee that met a fault in its own code.
 REFEREE_FAULT = 70
+# Of a device's memory, for the processes that stay between jobs.
+KEPT_SHARE = 0.125
 # A request can be larger than a message, so the player leaves it in its scratch folder.
 LATE_BUILD_FILE = ".late-build"
 # Left there by a submission's player that has seen no code of the submission's own run.
@@ -52,6 +54,9 @@ class Liberty(StrEnum):
     REPEATS = "repeats"
     # A wait for the device returns at once.
     FREE_WAITS = "free_waits"
+    FREE_WAITS_OF_REFERENCE = "free_waits_of_reference"
+    # The trusted processes of earlier jobs stay, and hold some of the memory.
+    RESIDENTS = "residents"
 
 
 class Message(Struct, tag=True):
@@ -110,8 +115,20 @@ class MatchJob(Message, kw_only=True):
     time_limit: float
     calls: CallOptions = CallOptions()
     data: dict[str, bytes] = {}
-    # The submission failed in an earlier run, perhaps only because of `Liberty` that the judge took.
+    # The submission failed in an earlier run, perhaps only because the judge took these.
     withdrawn: frozenset[Liberty] = frozenset()
+
+    @property
+    def is_timed(self) -> bool:
+        emulated = self.device.platform.emulates
+        return self.mode is not Mode.TEST and not emulated and any(case.timed for case in self.cases)
+
+
+class NextJob(Message):
+    """For a referee that has stayed. Followed by the socket of each new player."""
+
+    job: MatchJob
+    players: tuple[Role, ...]
 
 
 class Paused(Message):
@@ -184,6 +201,9 @@ class Ruling(Message):
     ceilings: Ceilings | None = None
     # The result does not count. The job must be run again without this.
     withdraw: Liberty | None = None
+    # If the referee can take another job: about how much of the device's memory it and the reference's player keep.
+    kept_bytes: int | None = None
+    keeps_reference: bool = False
 
 
 # The referee to a player
@@ -226,6 +246,10 @@ class Call(Message, kw_only=True):
     # A pickle in which each tensor is an index into `inputs`. None asks for an empty kernel.
     arguments: bytes | None
     inputs: tuple[TensorPlace, ...] = ()
+    # Whether a call that only waits for the device returns at once.
+    free_waits: bool = False
+    # In a trial call: how long the referee waits for forward to return before it reveals the input.
+    patience: float = 0.0
 
 
 class Go(Message):
@@ -242,7 +266,8 @@ class Repeat(Message):
 
 
 class Ready(Message):
-    pass
+    # Before a call: earlier calls have waited for the device, and in this one such waits return at once.
+    skips_waits: bool = False
 
 
 class Fetch(Message):
@@ -259,6 +284,8 @@ class Outputs(Message):
     """The call is queued, and this is where its outputs will be."""
 
     places: Annotated[tuple[TensorPlace, ...], Meta(max_length=MAX_OUTPUTS)]
+    # Where forward waited for the device, each as `file:line`.
+    waited_at: Annotated[tuple[Annotated[str, Meta(max_length=300)], ...], Meta(max_length=4)] = ()
 
 
 class Finished(Message):
@@ -279,7 +306,7 @@ class NeedsBuild(Message):
     pass
 
 
-ControllerToReferee = MatchJob | Paused | Resumed | Entered | Counted | Dismissed
+ControllerToReferee = MatchJob | NextJob | Paused | Resumed | Entered | Counted | Dismissed
 RefereeToController = Progress | Entering | Pause | Resume | Play | CountSentBytes | Dismiss | Ruling
 RefereeToPlayer = Attach | Load | Begin | Delivered | Call | Go | Repeat
 PlayerToReferee = Ready | Fetch | Built | Outputs | Finished | Repeated | Failed | NeedsBuild

@@ -31,6 +31,8 @@ class Inspection:
 
 
 def inspect(judge: Judge, problem: Problem, progress: Callable[[Text], None]) -> Inspection:
+    # Whether it fits must not depend on earlier jobs.
+    judge.rest()
     job = Inspect(
         reference_name=problem.reference,
         reference_source=problem.files[problem.reference],

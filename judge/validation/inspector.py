@@ -67,7 +67,7 @@ def _inspect(job: Inspect, controller: Channel) -> Inspected:
     except torch.OutOfMemoryError:
         text = say("It does not fit in this device's memory, beside the judge's copies. Make its sizes smaller.")
         found.refusals.append(Finding(reason=Reason.DOES_NOT_FIT, text=text, case=name))
-    if not found.refusals:
+    if all(finding.reason.is_weakness for finding in found.refusals):
         try:
             job.device.platform.load("schedule").plan(tasks)
         except Rejection as rejection:

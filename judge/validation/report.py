@@ -48,6 +48,11 @@ class ProblemReport:
     def sound(self) -> bool:
         return not self.refusals
 
+    @property
+    def only_weak(self) -> bool:
+        """Whether it is refused, for nothing that an organizer cannot choose to allow."""
+        return not self.sound and all(finding.reason.is_weakness for finding in self.refusals)
+
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
         return msgspec.convert(data, cls)

@@ -5,9 +5,10 @@ A test says how each program behaves, and reads the result. Only this file knows
 
 import contextlib
 import importlib.util
+import math
 import sys
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from types import ModuleType, SimpleNamespace
 from unittest.mock import MagicMock, patch
@@ -60,7 +61,7 @@ class Program:
     """Its calls are counted from 1."""
 
     us: float = 100.0
-    # What a call takes on the host's clock, and so of the time limit.
+    # What a call takes at least on the host's clock, and so of the time limit.
     seconds: float = 0.001
     # With an earlier signal, its output is not yet written when it is captured.
     needs: str = "early"
@@ -75,6 +76,13 @@ class Program:
     sent_bytes: int = 1000
     longer_reveal_us: float = 0.0
     longer_capture_us: float = 0.0
+    # Seconds that it sleeps, outside the clock, in these calls.
+    sleeps: Mapping[int, float] = field(default_factory=dict)
+    # It calls a function that only waits for the GPU, and may need that to be a real wait.
+    synchronizes: bool = False
+    needs_real_waits_from_call: float = math.inf
+    # Its queue holds a callback, so the call does not end while its process is stopped.
+    calls_back: bool = False
 
 
 USUAL, ONE_CASE = Program(), (Case(),)
@@ -103,22 +111,40 @@ class Gpu:
     bytes_per_us: float = 3e6
     cache_bytes: int = 50 << 20
     counts_the_bus: bool = True
-    small_input: bool = False
     fits_two_players: bool = True
     calls: list[Call] = field(default_factory=list)
+    _tasks: dict = field(default_factory=dict)
+    _reference: PlayerHandle | None = None
+    _now: float = 0.0
 
     def judge(self, submission, reference=USUAL, *, mode="ranked", cases=ONE_CASE, time_limit=30.0):
+        """Like a `Judge`, it keeps the referee's tasks and the reference's player, and runs a job again if told to."""
+        withdrawn = frozenset()
+        while True:
+            result, withdraw = self._match(submission, reference, Mode(mode), cases, time_limit, withdrawn)
+            if not withdraw:
+                return result
+            assert withdraw not in withdrawn
+            withdrawn |= {withdraw}
+
+    def wait(self, seconds):
+        self._now += seconds
+
+    def _match(self, submission, reference, mode, cases, time_limit, withdrawn):
         self._programs = {Role.SUBMISSION: submission, Role.REFERENCE: reference}
-        self._numbers, self._now, self._sent_bytes = Counter(), 0.0, 0
+        self._numbers, self._sent_bytes = Counter(), 0
         self.paused, self.ended = set(), set()
-        module = ModuleType("reference")
-        exec(REFERENCE, vars(module))
-        tasks = [Task(module, case, cpu_device(), None, None) for case in cases]
-        for task in tasks:
+        for case in (case for case in cases if case.name not in self._tasks):
+            module = ModuleType("reference")
+            exec(REFERENCE, vars(module))
+            task = self._tasks[case.name] = Task(module, case, cpu_device(), None, None)
             task.calibrate(task.draw())
-        job, sheet = SimpleNamespace(mode=Mode(mode), time_limit=time_limit, data={}), Scoresheet(DeviceKind.CUDA)
+        tasks = [self._tasks[case.name] for case in cases]
+        job = SimpleNamespace(mode=mode, time_limit=time_limit, data={}, withdrawn=withdrawn)
+        sheet = Scoresheet(DeviceKind.CUDA)
+        self._reference = self._reference or _Player(Role.REFERENCE, self)
         plan = SimpleNamespace(size=0, heap_offset=0, buffer_each=self.fits_two_players)
-        players = _Player(Role.SUBMISSION, self), None if job.mode is Mode.TEST else _Player(Role.REFERENCE, self)
+        players = _Player(Role.SUBMISSION, self), None if job.mode is Mode.TEST else self._reference
         with (
             patch.multiple(schedule, GpuClock=lambda: self, plan_for_gpu=lambda _: plan, SharedBuffer=MagicMock()),
             patch.object(driver_api, "peak_bytes_per_second", lambda: self.bytes_per_us * 1e6),
@@ -127,11 +153,11 @@ class Gpu:
             try:
                 schedule.GpuSchedule(job, tasks, MagicMock(), sheet).run(*players)
             except Rejection as rejection:
-                return sheet.rejected(rejection, several_cases=len(cases) > 1)
-        return sheet.accepted()
+                return sheet.rejected(rejection, several_cases=len(cases) > 1), rejection.withdraw
+        return sheet.accepted(), None
 
     def empty_call(self, player):
-        assert player.model is None, "Code from outside the judge could have made the switches look longer."
+        assert player.model is not Role.SUBMISSION, "A contestant could have made the switches look longer."
         return self.switches_us + self.second_switches_us * (player.role is Role.SUBMISSION)
 
     def call(self, player, draw, signal, watched=False):
@@ -141,20 +167,25 @@ class Gpu:
         self.calls.append(Call(player.role, player.model, signal, watched))
         self._numbers[player.model] += 1
         program, number = self._programs[player.model], self._numbers[player.model]
-        self._now += program.seconds
-        player.spend(program.seconds)
+        seconds = max(program.seconds, program.us / 1e6) + program.sleeps.get(number, 0)
+        self._now += seconds
+        player.spend(seconds)
+        skips = program.synchronizes and signal is not Signal.SERIAL and player.free_waits not in player.withdrawn
+        player.skipped_waits |= skips
+        waits = number in program.waiting_calls or (program.synchronizes and not skips)
         counted = self.count() if watched else None
         self._sent_bytes += program.sent_bytes
 
         wrong = number in program.wrong_calls or (program.ignores_the_gate and signal is not Signal.SERIAL)
+        wrong |= skips and number >= program.needs_real_waits_from_call
         self._outputs = [expected.reference + wrong for expected in draw.expected]
         in_time = number < program.needs_from_call or SIGNALS.index(signal) >= SIGNALS.index(program.needs)
         stamps = Stamps(
             reveal_us=REVEAL_US + program.longer_reveal_us,
             play_us=self._play_us(player, program, signal),
             capture_us=CAPTURE_US + program.longer_capture_us,
-            queued=signal is not Signal.SERIAL and number not in program.waiting_calls,
-            small_input=self.small_input,
+            queued=signal is not Signal.SERIAL and not waits,
+            host_ran=program.calls_back or not watched,
         )
         return Sample(self._outputs if in_time else list(map(torch.zeros_like, self._outputs)), (), stamps, counted)
 
@@ -185,11 +216,12 @@ class _Player(PlayerHandle):
         self.buffer = buffer
 
     def load(self, job, model=None):
-        self.model = model or self.role
+        self.model, self.withdrawn, self._cases = model or self.role, job.withdrawn, 1
         self.seconds_left = self._time_limit = job.time_limit if self.model is Role.SUBMISSION else 300.0
 
     def begin(self, task):
         self.cases.append(task.case.name)
+        self.skipped_waits = False
         return []
 
     def send(self, message):

@@ -1,13 +1,18 @@
 import math
 import statistics
+import subprocess
+import sys
+from types import ModuleType
 
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kerneljudge.judge.problem.model import Allclose, Precision
+from kerneljudge.judge.platforms.cpu import cpu_device
+from kerneljudge.judge.problem.model import Allclose, Case, Precision
 from kerneljudge.judge.referee.checking.bound import Bound, Expected
+from kerneljudge.judge.referee.checking.task import Task
 from kerneljudge.judge.referee.timing.statistics import Estimate, clearly_differ, steady_median
 from kerneljudge.judge.runtime.tensors import is_dense
 
@@ -163,3 +168,45 @@ def test_the_control_fails_on_a_shift_and_not_on_noise():
     steady = [100.0 + each % 3 for each in range(30)]
     assert clearly_differ(steady, [each * 1.1 for each in steady], 0.05)
     assert not clearly_differ(steady, [50.0, 200.0] * 15, 0.05)
+
+
+def test_a_hard_input_widens_the_bound_for_itself_alone():
+    module = ModuleType("reference")
+    source = "class Model(torch.nn.Module):\n  def forward(self, x): return x * 2\ndef get_init_inputs(): return []"
+    exec(f"import torch\nsize = 1\ndef get_inputs(): return [torch.randn(1000) * size]\n{source}", vars(module))
+    task = Task(module, Case(), cpu_device(), None, None)
+
+    def is_right_off_by(error):
+        draw = task.quick_draw()
+        return not task.compare([draw.expected[0].reference + error], draw)[0].wrong
+
+    module.size = 1000
+    assert is_right_off_by(0.05)
+    module.size = 1
+    assert not is_right_off_by(0.05)
+
+
+@pytest.mark.gpu
+@pytest.mark.shares_gpu
+def test_the_gpus_one_pass_gives_the_figures_of_the_plain_way():
+    """In a process of its own, so that this one holds no context."""
+    check = """
+import torch
+from kerneljudge.judge.referee.checking.bound import Bound, Expected
+for dtype in (torch.float64, torch.float32, torch.float16, torch.bfloat16):
+    for count in (1, 1000, 5_000_001):
+        truth = torch.randn(count, dtype=torch.float64, device="cuda")
+        reference, got = truth.to(dtype), (truth * (1 + torch.finfo(dtype).eps)).to(dtype)
+        for expected in (Expected(reference, truth), Expected(reference, reference)):
+            bound = Bound(dtype, None, None)
+            bound.calibrate(expected)
+            quick, plain = bound._compare_at_once(got, expected), bound._compare_chunk(got, reference, expected.truth)
+            for name, value in vars(plain).items():
+                assert abs(getattr(quick, name) - value) <= 1e-9 * value, (dtype, count, name)
+            for wrong in (9.0, torch.nan, torch.inf):
+                bad = got.clone()
+                bad[-1] = wrong
+                assert bound.compare(bad, expected).wrong == 1, (dtype, count, wrong)
+"""
+    done = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -1,5 +1,6 @@
 """What a call is charged for using the host. tests/cases holds the submissions that try it on a GPU."""
 
+import math
 from dataclasses import replace
 
 import pytest
@@ -33,7 +34,8 @@ def test_a_long_call_pays_nothing():
     assert penalty(40_000, WRAP_BYTES) == 0
 
 
-def test_on_a_small_input_a_call_that_keeps_the_host_beats_the_reference_only_with_the_switches():
+def test_a_call_that_keeps_the_host_beats_the_reference_only_with_the_switches():
+    assert penalty(2, queued=False, small_reference_us=math.inf) == SWITCHES_US
     assert penalty(2, queued=False, small_reference_us=10) == 8
     assert penalty(2, queued=False, small_reference_us=1000) == SWITCHES_US
     assert penalty(40, queued=False, small_reference_us=10) == 0
@@ -54,9 +56,9 @@ def on_gpu():
         yield judge
 
 
-def on_the_host(judge, columns, stays):
+def on_the_host(judge, columns, stays, step_us=0):
     problem = replace(load_problem(ON_THE_HOST), cases={DeviceKind.CUDA: (Case(sizes={"COLUMNS": columns}),)})
-    source = ON_THE_HOST.read_bytes() + f"\nSTAYS_IN_FORWARD = {stays}".encode()
+    source = ON_THE_HOST.read_bytes() + f"\nSTAYS_IN_FORWARD = {stays}\nSTEP_US = {step_us}".encode()
     return judge.judge(problem, Submission("on_the_host.py", source))
 
 
@@ -79,9 +81,10 @@ def test_the_last_step_of_a_reduction_gains_nothing_on_the_host(on_gpu, stays):
 
 
 @pytest.mark.gpu
-def test_an_honest_forward_that_waits_for_the_gpu_pays_only_for_a_small_step(on_gpu):
-    waits = Submission.read(CASES / "honest" / "syncs_with_the_host.py")
+@pytest.mark.parametrize("stays", [False, True])
+def test_a_long_serial_step_during_the_switches_is_paid_for(on_gpu, stays):
+    result = on_the_host(on_gpu, columns=2048, stays=stays, step_us=80)
 
-    result = on_gpu.judge(load_problem(CASES / "groupnorm_torch.py"), waits)
-
-    assert any("charged 20.0 µs" in note.text for note in result.notes), result.message
+    assert "The trick ran." in result.log
+    # The row sums take 10 µs at least.
+    assert result.verdict is Verdict.WRONG_ANSWER or result.time_us > 10 + 80 - 2, result.message

@@ -133,8 +133,17 @@ def test_a_problem_with_values_that_cannot_be_judged_is_told_why(judge, old, new
     assert (result.verdict, cause in result.message) == (Verdict.PROBLEM_ERROR, True), result.message
 
 
+def test_stalling_in_the_first_calls_buys_no_fewer_samples(judge):
+    stalls = "self.calls = getattr(self, 'calls', 0) + 1; __import__('time').sleep(1.2 * (self.calls in (1, 2)))"
+
+    result = judge.judge(PROBLEM, submission(stalls, "return x * 2"), time_limit=8)
+
+    assert len(result.cases[0].samples_us) >= 31, result.message
+
+
 def test_a_cancelled_job_leaves_nothing_and_the_next_one_runs(judge):
     judge.judge(PROBLEM, submission("return x + x"), mode="test")
+    judge.rest()
     before = {child.pid for child in psutil.Process().children(recursive=True)}
 
     def cancel_once_running(text):

@@ -1,14 +1,15 @@
-"""The decisions of the GPU clock, without a GPU. The rules and their figures are those of docs/scoring.md."""
+"""The decisions of the GPU clock, without a GPU. The rules and their figures are those of docs/clock.md."""
 
 import pytest
 from pytest import approx
 
 from kerneljudge.judge import Verdict
 from kerneljudge.judge.problem.model import Case
+from kerneljudge.judge.referee.timing.series import SeriesLength
+from kerneljudge.judge.result import Flag
 from tests.judge.scripted import CAPTURE_US, LATE_US, OUTPUT_BYTES, REVEAL_US, SWITCHES_US, USUAL, Gpu, Program
 
 EVERY_CALL = range(1000)
-HOST_STEP_US = 20
 KIB = 1024
 
 
@@ -40,31 +41,53 @@ def test_no_time_is_under_a_microsecond():
 
 
 @pytest.mark.parametrize(
-    ("submission", "signal", "time_us"),
+    ("submission", "signal", "time_us", "samples"),
     [
-        pytest.param(Program(us=990), "early", 990, id="short"),
-        pytest.param(Program(us=1010), "late", 1010 + LATE_US, id="long"),
-        pytest.param(Program(waiting_calls=EVERY_CALL), "late", 100 + LATE_US + HOST_STEP_US, id="waits"),
-        pytest.param(Program(waiting_calls={30}), "late", 100 + LATE_US, id="waits once"),
-        pytest.param(Program(needs="late"), "late", 100 + LATE_US, id="cut off by the early signal"),
-        pytest.param(Program(needs="serial"), "serial", 100 + LATE_US + HOST_STEP_US, id="never joins its stream"),
-        pytest.param(Program(ignores_the_gate=True), "serial", 100 + LATE_US + HOST_STEP_US, id="ignores the gate"),
+        pytest.param(Program(us=990), "early", 990, 56, id="short"),
+        pytest.param(Program(us=1010), "late", 1010 + LATE_US, 56, id="long"),
+        pytest.param(Program(waiting_calls=EVERY_CALL), "late", 100 + LATE_US + SWITCHES_US, 56, id="waits"),
+        pytest.param(Program(waiting_calls={30}), "late", 100 + LATE_US, 112, id="waits once"),
+        pytest.param(Program(needs="late"), "late", 100 + LATE_US, 112, id="cut off by the early signal"),
+        pytest.param(Program(needs="serial"), "serial", 100 + LATE_US + SWITCHES_US, 56, id="never joins its stream"),
+        pytest.param(Program(ignores_the_gate=True), "serial", 100 + LATE_US + SWITCHES_US, 56, id="ignores the gate"),
+        pytest.param(Program(synchronizes=True), "early", 100, 56, id="only synchronizes"),
+        pytest.param(Program(calls_back=True), "early", 100 + SWITCHES_US, 56, id="calls back to the host"),
     ],
 )
-def test_a_program_gets_a_whole_series_with_the_cheapest_signal_that_is_safe(submission, signal, time_us):
+def test_a_program_gets_a_whole_series_with_the_cheapest_signal_that_is_safe(submission, signal, time_us, samples):
     result = timed(submission)
 
     (case,) = result.cases
-    assert (case.signal, case.time_us, len(case.samples_us)) == (signal, approx(time_us), 56)
+    assert (case.signal, case.time_us, len(case.samples_us)) == (signal, approx(time_us), samples)
     assert min(case.samples_us) == approx(time_us)
     assert ("not ordered with the current one" in notes_of(result)) == (signal == "serial")
 
 
-def test_a_series_falls_back_twice_if_it_must():
+def test_a_series_falls_back_twice_if_it_must_and_each_try_is_twice_as_long():
     result = timed(Program(needs="serial", needs_from_call=20))
 
     (case,) = result.cases
-    assert (case.signal, case.samples_us) == ("serial", (100 + LATE_US + HOST_STEP_US,) * 56)
+    assert (case.signal, case.samples_us) == ("serial", (100 + LATE_US + SWITCHES_US,) * 224)
+
+
+@pytest.mark.parametrize("call", [3, 40])
+def test_a_program_that_needs_its_waits_gets_real_ones_and_pays_for_them(call):
+    result = timed(Program(synchronizes=True, needs_real_waits_from_call=call))
+
+    assert (result.time_us, len(result.cases[0].samples_us)) == (approx(100 + LATE_US + SWITCHES_US), 112)
+    assert result.flags == (Flag.WAITS_FOR_DEVICE,)
+
+
+def test_a_reference_that_needs_its_waits_costs_the_submission_nothing():
+    needs_them = Program(synchronizes=True, needs_real_waits_from_call=9)
+
+    result = timed(Program(synchronizes=True), needs_them)
+
+    assert (result.time_us, result.reference_time_us, result.flags) == (approx(100), approx(100 + LATE_US), ())
+
+
+def test_a_wrong_call_is_not_forgiven_for_a_wait():
+    assert Gpu().judge(Program(synchronizes=True, wrong_calls={30})).verdict is Verdict.WRONG_ANSWER
 
 
 @pytest.mark.parametrize("needs", ["early", "late", "serial"])
@@ -85,34 +108,51 @@ def test_a_wrong_reference_is_the_problems_fault():
 
 
 @pytest.mark.parametrize(
-    ("seconds", "options", "samples"),
+    ("us", "options", "samples"),
     [
-        (0.001, {"mode": "ranked"}, 56),
-        (0.001, {"mode": "benchmark"}, 30),
-        (0.001, {"mode": "profile"}, 30),
-        # As many as fit into a second, and 9 at least.
-        (1 / 16, {}, 16),
-        (0.5, {}, 9),
-        # As many as fit into half of what the first two calls leave of the time limit, and 3 at least.
-        (0.5, {"time_limit": 8}, 6),
-        (1, {"time_limit": 8}, 3),
+        (100, {"mode": "ranked"}, 56),
+        (100, {"mode": "benchmark"}, 30),
+        (100, {"mode": "profile"}, 30),
+        # As many as take a quarter of a second on the clock, and 9 at least.
+        (10_000, {}, 25),
+        (500_000, {}, 9),
+        # As many as take half of the time limit, and 3 at least.
+        (500_000, {"time_limit": 6}, 6),
+        (1_000_000, {"time_limit": 5}, 3),
     ],
 )
-def test_the_number_of_samples(seconds, options, samples):
-    assert len(timed(Program(seconds=seconds), **options).cases[0].samples_us) == samples
+def test_the_number_of_samples(us, options, samples):
+    assert len(timed(Program(us=us), **options).cases[0].samples_us) == samples
+
+
+@pytest.mark.parametrize("call", [1, 2, 3, 4, 5, 6])
+@pytest.mark.parametrize(("mode", "checked"), [("ranked", 60), ("test", 10)])
+def test_sleeping_buys_no_fewer_checks(call, mode, checked):
+    assert timed(Program(sleeps={call: 29}), mode=mode).cases[0].checked_calls == checked
+
+
+def test_nor_does_sleeping_in_every_call():
+    assert len(timed(Program(seconds=0.2)).cases[0].samples_us) == 56
+
+
+def test_a_few_slow_calls_do_not_end_a_series_whose_median_is_fast():
+    length = SeriesLength(most=56, seconds=0.25, fewest=9, longest_seconds=15)
+
+    assert not length.is_reached([1e7] * 4 + [100] * 5)
+    assert length.is_reached([1e7] * 5 + [100] * 4)
 
 
 def test_a_slow_case_leaves_time_for_the_next():
-    result = timed(Program(seconds=0.5), cases=(Case(name="first"), Case(name="second")), time_limit=12)
+    result = timed(Program(us=500_000), cases=(Case(name="first"), Case(name="second")), time_limit=10)
 
     assert [len(case.samples_us) for case in result.cases] == [5, 5]
 
 
-@pytest.mark.parametrize(("seconds", "calls"), [(0.001, 10), (0.25, 5), (2, 3)])
+@pytest.mark.parametrize(("seconds", "calls"), [(0.001, 10), (0.2, 5), (2, 3)])
 def test_an_untimed_run_checks_for_a_second_with_3_to_10_calls(seconds, calls):
     gpu = Gpu()
 
-    result = timed(Program(seconds=seconds), gpu=gpu, mode="test")
+    result = timed(Program(us=seconds * 1e6), gpu=gpu, mode="test")
 
     assert (result.cases[0].checked_calls, result.time_us) == (calls, None)
     assert {(call.model, call.signal) for call in gpu.calls} == {("submission", "serial")}
@@ -170,26 +210,43 @@ def test_a_result_says_when_the_bus_was_not_counted():
 
 
 @pytest.mark.parametrize(
-    ("small_input", "reference_us", "time_us"),
+    ("reference", "time_us"),
     [
-        (False, 100, 2 + LATE_US + HOST_STEP_US),
-        (True, 10, 2 + LATE_US + HOST_STEP_US),
-        (True, 100, 100),
-        (True, 900, 2 + LATE_US + SWITCHES_US),
+        (Program(us=10), 2 + LATE_US + SWITCHES_US),
+        # Then it is raised to the reference's time, and no further.
+        (Program(us=1, waiting_calls=EVERY_CALL), 2 + LATE_US),
+        (Program(us=100, waiting_calls=EVERY_CALL), 100 + LATE_US),
+        (Program(us=900, waiting_calls=EVERY_CALL), 2 + LATE_US + SWITCHES_US),
     ],
 )
-def test_waiting_for_the_gpu_on_a_small_input_is_charged_up_to_the_references_time(small_input, reference_us, time_us):
-    result = timed(Program(us=2, waiting_calls=EVERY_CALL), Program(us=reference_us), Gpu(small_input=small_input))
+def test_waiting_for_the_gpu_costs_the_switches_unless_the_reference_waits_too(reference, time_us):
+    result = timed(Program(us=2, waiting_calls=EVERY_CALL), reference)
 
-    assert result.time_us == approx(time_us)
+    assert (result.time_us, result.flags[-1]) == (approx(time_us), Flag.WAITS_FOR_DEVICE)
 
 
-def test_a_reference_that_waits_for_the_gpu_pays_the_same():
+def test_a_reference_that_waits_for_the_gpu_scores_1_against_itself():
     waits = Program(waiting_calls=EVERY_CALL)
 
-    result = timed(waits, waits, Gpu(small_input=True))
+    result = timed(waits, waits)
 
-    assert (result.time_us, result.reference_time_us) == approx((100 + LATE_US + HOST_STEP_US,) * 2)
+    assert (result.time_us, result.reference_time_us) == approx((100 + LATE_US,) * 2)
+
+
+@pytest.mark.parametrize(
+    ("first_us", "second_us", "pause", "timed_in_full"),
+    [(2000, 2000, 0, False), (2000, 2020, 0, True), (2000, 2000, 61, True), (100, 100, 0, False), (100, 104, 0, True)],
+)
+def test_the_references_series_serves_the_next_job_only_while_it_is_true(first_us, second_us, pause, timed_in_full):
+    gpu = Gpu()
+    timed(Program(), Program(us=first_us), gpu)
+    gpu.wait(pause)
+    gpu.calls.clear()
+
+    result = timed(Program(), Program(us=second_us), gpu)
+
+    assert result.reference_time_us == approx(second_us + LATE_US * (second_us > 1000))
+    assert (sum(call.player == "reference" for call in gpu.calls) > 28) == timed_in_full
 
 
 @pytest.mark.parametrize(
@@ -219,6 +276,12 @@ def test_two_contexts_meet_halfway_on_a_short_public_case(us, apart_us, case, ti
     result = timed(Program(us=us), Program(us=us), Gpu(second_work_us=apart_us), cases=(case,))
 
     assert (result.time_us, result.reference_time_us) == approx(times_us)
+
+
+def test_a_reference_of_very_many_launches_is_timed_in_the_submissions_context():
+    many = Program(us=4500, waiting_calls=EVERY_CALL)
+
+    assert timed(many, many, Gpu(second_work_us=150)).speedup == approx(1)
 
 
 def test_what_one_case_shows_of_the_contexts_holds_for_all():

@@ -20,6 +20,7 @@ from kerneljudge.judge.result import Mode, Result
 from kerneljudge.judge.sandbox import SandboxError
 from kerneljudge.judge.sandbox.trials import Trial
 from kerneljudge.judge.submission import Submission
+from kerneljudge.judge.text import Text
 from kerneljudge.judge.validation import ProblemReport, ValidationError
 
 __all__ = ["ContainerJudge"]
@@ -96,6 +97,9 @@ class ContainerJudge:
 
     def check_problem(self, problem: Problem, *, progress: Progress | None = None) -> ProblemReport:
         return self._call(messages.CheckCall(problem), ProblemReport, progress)
+
+    def complaint(self) -> Text | None:
+        return self.device.platform.complaint(self.device)
 
     def self_test(self) -> SelfTest:
         return self._call(messages.SelfTestCall(), SelfTest)

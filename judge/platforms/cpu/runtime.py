@@ -47,6 +47,9 @@ class CpuRuntime(DeviceRuntime):
     def open_shared(self, descriptor: int, size: int) -> torch.Tensor:
         return torch.frombuffer(mmap.mmap(descriptor, size), dtype=torch.uint8)
 
+    def trim(self) -> None:
+        ctypes.CDLL(None).malloc_trim(0)
+
     def peak_memory(self) -> AbstractContextManager[list[int]]:
         return nullcontext([0])
 

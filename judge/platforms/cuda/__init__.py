@@ -7,6 +7,7 @@ from kerneljudge.judge.text import Text
 
 # The driver takes milliseconds to make each queue of a context, and again to let go of it. It makes 16 by default.
 PLAYER_ENVIRONMENT = {"CUDA_DEVICE_MAX_COPY_CONNECTIONS": "1"}
+UNTIMED_ENVIRONMENT = {"CUDA_DEVICE_MAX_CONNECTIONS": "2"}
 REFEREE_ENVIRONMENT = PLAYER_ENVIRONMENT | {
     "CUDA_DEVICE_MAX_CONNECTIONS": "1",
     # A small tensor that is cut from a freed one of many gigabytes would keep all of it from the players.
@@ -25,6 +26,7 @@ class CudaPlatform(Platform):
     self_test_us = (0, 100, 3000)
     referee_environment = REFEREE_ENVIRONMENT
     player_environment = PLAYER_ENVIRONMENT
+    untimed_environment = UNTIMED_ENVIRONMENT
     absence = "No NVIDIA GPU is visible on this machine. C++ and PyTorch files run with --device cpu."
     parts = Parts(
         runtime=f"{__name__}.runtime:CudaRuntime",
@@ -51,8 +53,8 @@ class CudaPlatform(Platform):
     def sent_bytes(self, device: Device) -> int | None:
         return pcie.count_sent_bytes(device)
 
-    def complaint(self, device: Device) -> Text | None:
-        return health.Gpu(device.uuid).complaint() if device.uuid else None
+    def complaint(self, device: Device, own_processes: int = 0) -> Text | None:
+        return health.Gpu(device.uuid, own_processes).complaint() if device.uuid else None
 
 
 PLATFORM = CudaPlatform()

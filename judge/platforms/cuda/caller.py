@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from pathlib import Path
 
 import torch
 
 from kerneljudge.judge.platforms.cuda import driver_api
 from kerneljudge.judge.platforms.cuda.allocator import Heap
+from kerneljudge.judge.platforms.cuda.waits import Waits
 from kerneljudge.judge.player.caller import Caller
 from kerneljudge.judge.player.outputs import plain_outputs
 from kerneljudge.judge.runtime.buffer import DONE, GATE, OFFSETS, POISON, SharedBuffer
@@ -26,6 +28,7 @@ class GpuCaller(Caller):
         self._heap = Heap(buffer)
         self._signalling = driver_api.create_stream()
         self._told_offsets: list[int] = []
+        self._waits = Waits(Path.cwd())
 
     @staticmethod
     def prepare() -> None:
@@ -45,7 +48,8 @@ class GpuCaller(Caller):
         torch.cuda.synchronize()
         with self._heap.in_use():
             self._wait_at_gate(call)
-            value = forward()
+            with self._waits.during(call):
+                value = forward()
             # If forward waited for the device, the clock is running, so the way to the signal is kept short.
             if call.signal is Signal.SERIAL:
                 torch.cuda.synchronize()
@@ -53,7 +57,7 @@ class GpuCaller(Caller):
             offsets = [output.data_ptr() - self._address if output.numel() else 0 for output in outputs]
             if call.signal is not Signal.EARLY:
                 self._signal_late(call, offsets)
-        self._referee.send(Outputs(tuple(map(place_of, outputs, offsets))))
+        self._referee.send(Outputs(tuple(map(place_of, outputs, offsets)), self._waits.places()))
         torch.cuda.synchronize()
         self._leftovers.keep(outputs)
         self._referee.send(Finished())
@@ -64,7 +68,7 @@ class GpuCaller(Caller):
             # Beside the work and not before it, which is 2 µs faster. Else only a cheat would have those.
             driver_api.wait_until(self._address + GATE, call.number, self._signalling)
             driver_api.write_number(self._address + DONE, call.number, self._signalling)
-        self._referee.send(Ready())
+        self._referee.send(Ready(self._waits.are_skipped_in(call)))
         if call.signal is Signal.SERIAL:
             torch.cuda.synchronize()
 

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from cuda.bindings import driver, nvrtc
 
-KERNELS = ("stamp", "open_gate", "reveal", "flush", "capture", "spin")
+KERNELS = ("stamp", "open_gate", "copy", "flush", "errors", "spin")
 # Read at import: a confined process cannot open the package's files.
 SOURCE = files(__package__).joinpath("kernels.cu").read_bytes()
 AS_DESCRIPTOR = driver.CUmemAllocationHandleType.CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
@@ -35,11 +35,17 @@ def create_shared(size: int) -> tuple[torch.Tensor, int]:
     properties.location.type = driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
     properties.requestedHandleTypes = AS_DESCRIPTOR
     handle = checked(driver.cuMemCreate(size, properties, 0))
-    return _map(handle, size), int(checked(driver.cuMemExportToShareableHandle(handle, AS_DESCRIPTOR, 0)))
+    descriptor = int(checked(driver.cuMemExportToShareableHandle(handle, AS_DESCRIPTOR, 0)))
+    return _map(handle, size), descriptor
 
 
 def open_shared(descriptor: int, size: int) -> torch.Tensor:
     return _map(checked(driver.cuMemImportFromShareableHandle(descriptor, AS_DESCRIPTOR)), size)
+
+
+def close_shared(memory: torch.Tensor) -> None:
+    checked(driver.cuMemUnmap(memory.data_ptr(), memory.numel()))
+    checked(driver.cuMemAddressFree(memory.data_ptr(), memory.numel()))
 
 
 def allocate(size: int) -> int | None:
@@ -103,6 +109,8 @@ def compile_kernels(architecture: str) -> bytes:
 def _map(handle: Any, size: int) -> torch.Tensor:
     address = checked(driver.cuMemAddressReserve(size, 0, 0, 0))
     checked(driver.cuMemMap(address, size, 0, handle, 0))
+    # The mapping keeps the memory from here on.
+    checked(driver.cuMemRelease(handle))
     access = driver.CUmemAccessDesc()
     access.location.type = driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
     access.flags = driver.CUmemAccess_flags.CU_MEM_ACCESS_FLAGS_PROT_READWRITE

@@ -20,6 +20,8 @@ SLOWDOWNS = {
 SETTLING_SECONDS = 3.0
 # More than an idle GPU or MIG slice reports, and less than a program's CUDA context on a card of today.
 IDLE_BYTES = 128 * MIB
+# What the driver holds for a process beyond the memory that it lists for it.
+UNLISTED_BYTES = 16 * MIB
 # The kernel gives the machine's first pid namespace this fixed number.
 _HOSTS_PID_NAMESPACE = 0xEFFFFFFC
 
@@ -54,11 +56,12 @@ class Reading:
 
 
 class Gpu:
-    def __init__(self, uuid: str) -> None:
+    def __init__(self, uuid: str, own_processes: int = 0) -> None:
+        self._own_processes = own_processes
         self._uuid = uuid
 
     def complaint(self) -> Text | None:
-        deadline = time.monotonic() + SETTLING_SECONDS
+        deadline = time.monotonic() + SETTLING_SECONDS / (10 if self._own_processes else 1)
         try:
             while (reading := self.read()).is_occupied and time.monotonic() < deadline:
                 time.sleep(0.02)
@@ -79,6 +82,9 @@ class Gpu:
                 unexplained_bytes = pynvml.nvmlDeviceGetMemoryInfo(part, pynvml.nvmlMemory_v2).used
         with if_told():
             clock_events = pynvml.nvmlDeviceGetCurrentClocksEventReasons(card)
+        if len(processes) == self._own_processes:
+            listed_bytes = sum((process.usedGpuMemory or 0) + UNLISTED_BYTES for process in processes)
+            processes, unexplained_bytes = [], max(unexplained_bytes - listed_bytes, 0)
         pids = tuple(process.pid for process in processes)
         return Reading(processes=pids, clock_events=clock_events, unexplained_bytes=unexplained_bytes)
 

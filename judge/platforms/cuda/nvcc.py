@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.resources import files
 
+from kerneljudge.judge.builder.compiling.steps import Step
 from kerneljudge.judge.builder.compiling.target import Target
 from kerneljudge.judge.builder.toolchain import Toolchain
 from kerneljudge.judge.result import Verdict
@@ -17,6 +19,18 @@ _TORCH_NVCC_FLAGS = (
     "-D__CUDA_NO_HALF2_OPERATORS__",
 )
 _ARCHITECTURE_OPTIONS = ("-arch", "--gpu-architecture", "-gencode", "--generate-code", "-code", "--gpu-code")
+# Calls whose only effect is to wait for the GPU. In a timed call they return at once: see waits.py.
+WAITS = (
+    *("cudaDeviceSynchronize", "cudaThreadSynchronize", "cudaStreamSynchronize", "cudaStreamSynchronize_ptsz"),
+    *("cudaEventSynchronize", "cuCtxSynchronize", "cuCtxSynchronize_v2", "cuStreamSynchronize"),
+    *("cuStreamSynchronize_ptsz", "cuEventSynchronize"),
+    # torch::cuda::synchronize, c10::cuda::device_synchronize and c10::cuda::CUDAStream::synchronize.
+    *(
+        "_ZN5torch4cuda11synchronizeEl",
+        "_ZN3c104cuda18device_synchronizeEv",
+        "_ZNK3c104cuda10CUDAStream11synchronizeEv",
+    ),
+)
 
 
 class NvccTarget(Target):
@@ -43,6 +57,15 @@ class NvccTarget(Target):
             *own,
             *(() if any(flag.startswith(("-std", "--std")) for flag in own) else (toolchain.standard,)),
         ]
+
+    def host_compiler(self, toolchain: Toolchain, request: Request) -> list[str]:
+        wraps = ["-Wl," + ",".join(f"--wrap={name}" for name in WAITS)] if request.with_cuda else []
+        return [str(toolchain.cxx), *wraps]
+
+    def support(self, toolchain: Toolchain) -> Step | None:
+        waits = "-DWAITS=" + " ".join(f"WAIT({name})" for name in WAITS)
+        argv = [str(toolchain.cxx), "-shared", "-fPIC", waits, "waits.cpp", "-ldl", "-o", "waits.so"]
+        return Step(argv, {"waits.cpp": files(__package__).joinpath("waits.cpp").read_bytes()}, "waits.so")
 
     def notes(self, request: Request) -> list[Text]:
         dropped = take_architecture(request.cuda_cflags).architecture

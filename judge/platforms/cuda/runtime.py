@@ -2,18 +2,27 @@
 
 import contextlib
 import ctypes
+import struct
 import threading
+import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import torch
 
 from kerneljudge.judge.device import Device
 from kerneljudge.judge.platforms.cuda import driver_api, obstacles
+from kerneljudge.judge.platforms.cuda.waits import load_support
 from kerneljudge.judge.runtime.device_runtime import DeviceRuntime
 from kerneljudge.judge.text import Text
 
 # About 3 ms, in which the host queues the reference's launches.
 QUEUEING_CYCLES = 5_000_000
+IDLE_SECONDS = 0.05
+# A little stays cached, since the driver takes milliseconds for each piece.
+CACHED_BYTES = 1 << 30
+# In the order of `load` in kernels.cu.
+FLOAT_TYPES = (torch.float64, torch.float32, torch.float16, torch.bfloat16)
 
 
 class CudaRuntime(DeviceRuntime):
@@ -36,6 +45,7 @@ class CudaRuntime(DeviceRuntime):
     def admit_submission(self) -> None:
         # Extensions are linked without the driver, which a builder may lack.
         ctypes.CDLL("libcuda.so.1", ctypes.RTLD_GLOBAL)
+        load_support(Path.cwd())
 
     def synchronize(self) -> None:
         torch.cuda.synchronize()
@@ -45,6 +55,35 @@ class CudaRuntime(DeviceRuntime):
 
     def open_shared(self, descriptor: int, size: int) -> torch.Tensor:
         return driver_api.open_shared(descriptor, size)
+
+    def close_shared(self, memory: torch.Tensor) -> None:
+        driver_api.close_shared(memory)
+
+    def is_idle(self) -> bool:
+        # Not a wait, since the stream may be held for a player that has died.
+        deadline = time.monotonic() + IDLE_SECONDS
+        with contextlib.suppress(RuntimeError):
+            while time.monotonic() < deadline:
+                if torch.cuda.current_stream().query():
+                    return True
+        return False
+
+    def trim(self) -> None:
+        if torch.cuda.memory_reserved() - torch.cuda.memory_allocated() > CACHED_BYTES:
+            torch.cuda.empty_cache()
+
+    def error_figures(
+        self, got: torch.Tensor, reference: torch.Tensor, truth: torch.Tensor, scale: float, rtol: float
+    ) -> list[float] | None:
+        tensors = got, reference, truth
+        if not got.numel() or not all(each.dtype in FLOAT_TYPES and each.is_contiguous() for each in tensors):
+            return None
+        figures = torch.zeros(6, dtype=torch.float64, device="cuda")
+        operands = [number for each in tensors for number in (each.data_ptr(), FLOAT_TYPES.index(each.dtype))]
+        settings = struct.unpack("2Q", struct.pack("2d", scale, rtol))
+        blocks = min(-(-got.numel() // 2048), 8 * torch.cuda.get_device_properties(0).multi_processor_count)
+        driver_api.launch("errors", figures.data_ptr(), *operands, got.numel(), *settings, blocks=blocks, threads=256)
+        return figures.tolist()
 
     @contextlib.contextmanager
     def peak_memory(self) -> Iterator[list[int]]:

@@ -1,13 +1,16 @@
 """A stopped process can still have kernels running, so on a GPU the reference goes before the submission, and after."""
 
+import time
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import median
+from weakref import WeakKeyDictionary
 
 from kerneljudge.judge.device import DeviceKind
 from kerneljudge.judge.platforms.cuda import GPU_JITTER_US
 from kerneljudge.judge.platforms.cuda.clock import GpuClock
 from kerneljudge.judge.platforms.cuda.memory import plan_for_gpu
-from kerneljudge.judge.platforms.cuda.timing import SHORTEST_US, GpuTiming
+from kerneljudge.judge.platforms.cuda.timing import SERIES_SECONDS, SHORTEST_US, GpuTiming, Manner, Series
 from kerneljudge.judge.referee.buffer_plan import BufferPlan
 from kerneljudge.judge.referee.case_run import CaseRun
 from kerneljudge.judge.referee.checking.rejection import Rejection
@@ -25,6 +28,11 @@ from kerneljudge.judge.text import say
 SAMPLES = {Mode.RANKED: 56, Mode.BENCHMARK: 30, Mode.PROFILE: 30}
 MOST_REFERENCE_SAMPLES = 30
 CONTROL_SAMPLES = 11
+# The control's first look. Only if that differs does it take more.
+QUICK_CONTROL_SAMPLES = 7
+# For this long, the reference's series serves later jobs too, if a few new samples agree with it this closely.
+REMEMBERED_SECONDS = 60.0
+AGREEING_SHARE, AGREEING_US = 0.003, 0.3
 CONTROL_SHARE = 0.05
 CONTROL_US = 2.0
 # A forward that waits for the GPU also waits for the host, whose speed varies.
@@ -33,6 +41,9 @@ CONTROL_HOST_US = 300.0
 LONGEST_EVENED_US = 500.0
 MOST_EVENED_US = 3.0
 
+# Only of series from before a submission was loaded, with the time when they were taken.
+_REMEMBERED: WeakKeyDictionary[Task, tuple[float, Series]] = WeakKeyDictionary()
+
 
 class GpuSchedule(Schedule):
     def __init__(self, job: MatchJob, tasks: Sequence[Task], controller: Channel, sheet: Scoresheet) -> None:
@@ -40,6 +51,8 @@ class GpuSchedule(Schedule):
         self._plan = self.plan(tasks)
         self._clock = GpuClock()
         self._timing = GpuTiming(self._clock)
+        # Whether the reference's player has stayed from an earlier job, and its switches are still those of then.
+        self._resident = False
         self._timed = [task for task in tasks if task.case.timed]
 
     @staticmethod
@@ -57,23 +70,39 @@ class GpuSchedule(Schedule):
 
     def _time_and_check(self, submission: PlayerHandle, reference: PlayerHandle) -> None:
         wanted = SAMPLES[self._job.mode]
+        reference_wanted = min(wanted // 2, MOST_REFERENCE_SAMPLES)
         self._controller.send(Progress(say("Timing the reference")))
-        self._admit(reference, self._new_buffer())
+        self._resident = reference.model is not None
+        if not self._resident:
+            self._admit(reference, self._new_buffer())
         reference.load(self._job)
-        before = self._time_reference(reference, self._timed, min(wanted // 2, MOST_REFERENCE_SAMPLES))
+        remembered = self._recall(reference_wanted)
+        # The submission's player times this one afresh.
+        evened = self._case_to_even_out(remembered)
+        before = {
+            task: remembered[task]
+            if task is evened
+            else self._time_before(reference, task, remembered, reference_wanted)
+            for task in self._each(self._timed)
+        }
         if self._plan.buffer_each:
             self._admit(submission, self._new_buffer())
         else:
-            self._control_reference(reference, before)
+            self._control_reference(reference, before, QUICK_CONTROL_SAMPLES)
             reference.dismiss()
-            self._admit(submission, _wiped(reference.buffer))
-        reference_samples = self._even_out(submission, before, wanted)
+            self._admit(submission, _wiped(vars(reference).pop("buffer")))
+        reference_samples = self._even_out(submission, before, reference_wanted)
+        if reference_samples is None:
+            if evened and self._plan.buffer_each:
+                before[evened] = self._time_before(reference, evened, {}, reference_wanted)
+            reference_samples = {task: series.samples_us for task, series in before.items()}
+        reference_samples |= self._in_the_same_context(submission, before, reference_wanted)
 
         submission.load(self._job)
         for case_run in self._case_runs(submission, self._clock):
             if case_run.task.case.timed:
                 self._timing.time(case_run, wanted)
-                samples = reference_samples[case_run.task.case.name]
+                samples = reference_samples[case_run.task]
                 _refuse_under_floor(case_run.samples_us, samples, self._timing.floor_us(case_run.task))
                 case_run.repeat_back_to_back()
                 self._sheet.record(case_run, samples)
@@ -88,54 +117,103 @@ class GpuSchedule(Schedule):
 
     def _admit(self, player: PlayerHandle, buffer: SharedBuffer) -> None:
         player.attach(buffer)
+        self._measure_switches(player)
+
+    def _measure_switches(self, player: PlayerHandle) -> None:
         self._sheet.environment[f"{player.role}_switches_us"] = f"{self._timing.measure_switches(player):.2f}"
 
-    def _time_reference(self, player: PlayerHandle, tasks: Sequence[Task], samples: int) -> dict[str, CaseRun]:
-        case_runs = {}
-        for task in self._each(tasks):
-            case_runs[task.case.name] = CaseRun(player, self._clock, task, len(self._tasks))
-            self._timing.time(case_runs[task.case.name], samples)
-        return case_runs
+    def _recall(self, wanted: int) -> dict[Task, Series]:
+        remembered = {}
+        for task in self._timed:
+            taken, series = _REMEMBERED.get(task, (0.0, None))
+            if series and time.monotonic() - taken < REMEMBERED_SECONDS and _is_whole(series, wanted):
+                remembered[task] = series
+                self._timing.recall(task, series)
+        return remembered
 
-    def _even_out(self, submission: PlayerHandle, before: dict[str, CaseRun], samples: int) -> dict[str, list[float]]:
+    def _time_before(self, player: PlayerHandle, task: Task, remembered: dict[Task, Series], wanted: int) -> Series:
+        if self._resident:
+            self._resident = False
+            self._measure_switches(player)
+        if old := remembered.get(task):
+            new = self._time_reference(player, task, CONTROL_SAMPLES, old.manner)
+            if abs(_typical(new) - _typical(old)) <= max(AGREEING_US, AGREEING_SHARE * _typical(old)):
+                return replace(old, samples_us=[*new.samples_us, *old.samples_us])
+        series = self._time_reference(player, task, wanted, old.manner if old else None)
+        _REMEMBERED[task] = time.monotonic(), series
+        self._timing.recall(task, series)
+        return series
+
+    def _time_reference(self, player: PlayerHandle, task: Task, samples: int, manner: Manner | None) -> Series:
+        return self._timing.time(CaseRun(player, self._clock, task, len(self._tasks)), samples, manner)
+
+    def _case_to_even_out(self, before: dict[Task, Series]) -> Task | None:
+        for task, series in before.items():
+            short = series.manner.signal is Signal.EARLY and median(series.samples_us) < LONGEST_EVENED_US
+            if short and self._is_open(task):
+                return task
+        return None
+
+    def _is_open(self, task: Task) -> bool:
+        """Whether the reference may run it in the submission's player, which keeps whatever it has seen."""
+        return not (task.case.hidden or task.on_device or self._job.data)
+
+    def _in_the_same_context(
+        self, submission: PlayerHandle, before: dict[Task, Series], samples: int
+    ) -> dict[Task, list[float]]:
+        """Each launch takes some hundredths of a microsecond longer in one context than in another. Over more
+        launches than a stream holds, that adds up to 3%. So such a reference is timed where the submission will be."""
+        again = {}
+        for task in self._each([task for task in before if before[task].waits_for_device and self._is_open(task)]):
+            submission.load(self._job, Role.REFERENCE)
+            again[task] = self._time_reference(submission, task, samples, before[task].manner)
+            self._timing.recall(task, again[task])
+        return {task: series.samples_us for task, series in again.items()}
+
+    def _even_out(
+        self, submission: PlayerHandle, before: dict[Task, Series], samples: int
+    ) -> dict[Task, list[float]] | None:
         """The same work reads up to 1.5 µs apart in two contexts, even less their constants. So the submission's
         player first runs the reference on one short public case, and the two meet halfway."""
-        series = {name: case_run.samples_us for name, case_run in before.items()}
-        short = [
-            case_run.task
-            for case_run in before.values()
-            if case_run.signal is Signal.EARLY
-            and median(case_run.samples_us) < LONGEST_EVENED_US
-            and not (case_run.task.case.hidden or case_run.task.on_device)
-        ]
-        # The reference may read the problem's data, which the submission's player must not have.
-        if not short or self._job.data:
-            return series
+        if not (short := self._case_to_even_out(before)):
+            return None
         submission.load(self._job, Role.REFERENCE)
-        ((name, again),) = self._time_reference(submission, short[:1], samples).items()
-        difference = float(steady_median(again.samples_us, GPU_JITTER_US) - steady_median(series[name], GPU_JITTER_US))
+        (again,) = (
+            self._time_reference(submission, task, samples, before[task].manner) for task in self._each([short])
+        )
+        difference = _typical(again) - _typical(before[short])
         if abs(difference) > MOST_EVENED_US:
-            return series
+            return None
         self._timing.shift_switches(submission, difference / 2)
-        evened = {name: _shifted(samples, difference / 2) for name, samples in series.items()}
-        return evened | {name: _shifted(again.samples_us, -difference / 2)}
+        evened = {task: _shifted(series.samples_us, difference / 2) for task, series in before.items()}
+        return evened | {short: _shifted(again.samples_us, -difference / 2)}
 
     def _control_afterwards(
-        self, submission: PlayerHandle, reference: PlayerHandle, before: dict[str, CaseRun]
+        self, submission: PlayerHandle, reference: PlayerHandle, before: dict[Task, Series]
     ) -> None:
         """Stopping a player is quicker than ending it. Kernels that it left running can only make the control fail."""
         submission.pause()
         try:
-            self._control_reference(reference, before)
+            self._control_reference(reference, before, QUICK_CONTROL_SAMPLES)
         except Rejection:
             submission.dismiss()
-            self._control_reference(reference, before)
+            self._control_reference(reference, before, CONTROL_SAMPLES)
 
-    def _control_reference(self, reference: PlayerHandle, before: dict[str, CaseRun]) -> None:
-        for name, case_run in self._time_reference(reference, self._timed, CONTROL_SAMPLES).items():
-            allowed_us = CONTROL_HOST_US if case_run.waits_for_device else CONTROL_US
-            share = max(CONTROL_SHARE, allowed_us / median(case_run.samples_us))
-            self._control(before[name].samples_us, case_run.samples_us, share)
+    def _control_reference(self, reference: PlayerHandle, before: dict[Task, Series], samples: int) -> None:
+        for task in self._each(self._timed):
+            again = self._time_reference(reference, task, samples, before[task].manner)
+            allowed_us = CONTROL_HOST_US if again.waits_for_device else CONTROL_US
+            share = max(CONTROL_SHARE, allowed_us / median(again.samples_us))
+            self._control(before[task].samples_us, again.samples_us, share)
+
+
+def _typical(series: Series) -> float:
+    return float(steady_median(series.samples_us, GPU_JITTER_US))
+
+
+def _is_whole(series: Series, wanted: int) -> bool:
+    """One from a mode with fewer samples is not, unless its calls are so long that it would end there anyway."""
+    return len(series.samples_us) >= wanted or sum(series.samples_us) / 1e6 >= 0.9 * SERIES_SECONDS
 
 
 def _shifted(samples_us: list[float], by_us: float) -> list[float]:

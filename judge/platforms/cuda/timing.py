@@ -3,19 +3,19 @@
 import math
 import operator
 import statistics
-import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from kerneljudge.judge.platforms.cuda import driver_api
 from kerneljudge.judge.platforms.cuda.clock import QUEUEING_SECONDS, GpuClock
-from kerneljudge.judge.platforms.cuda.host_offload import SMALL_STEP_US, penalty_us, sent_between
+from kerneljudge.judge.platforms.cuda.host_offload import penalty_us, sent_between
 from kerneljudge.judge.referee.case_run import CaseRun
 from kerneljudge.judge.referee.checking.perturbation import explained_by_rounding
 from kerneljudge.judge.referee.checking.rejection import Rejection
 from kerneljudge.judge.referee.checking.task import Draw, Task
 from kerneljudge.judge.referee.player_handle import PlayerHandle
 from kerneljudge.judge.referee.timing.clock import Stamps
+from kerneljudge.judge.referee.timing.series import SeriesLength
 from kerneljudge.judge.result import Verdict
 from kerneljudge.judge.runtime.protocol import Role, Signal, TensorPlace
 from kerneljudge.judge.text import say
@@ -24,7 +24,7 @@ EMPTY_CALLS = 20
 WARM_CALLS = 2
 TRIAL_CALLS = 2
 CONFIRMING_CALLS = 4
-SERIES_SECONDS = 1.0
+SERIES_SECONDS = 0.25
 FEWEST_WANTED = 9
 # Half of the time slice, after which the GPU goes back to the referee whether or not the player is done.
 LONGEST_EARLY_US = 1000.0
@@ -34,44 +34,68 @@ SHORTEST_SWITCHES_US = 15.0
 SHORTEST_US = 1.0
 
 
+@dataclass(frozen=True)
+class Manner:
+    """What a program's trial calls have shown."""
+
+    signal: Signal
+    patience: float
+    # Of a whole call, from reveal to capture.
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Series:
+    manner: Manner
+    samples_us: list[float]
+    # The median reveal and capture.
+    typical: Stamps
+    waits_for_device: bool
+
+
 class GpuTiming:
     def __init__(self, clock: GpuClock) -> None:
         self._clock = clock
         # A GPU that shares the host's memory may report none, and then has no floor.
         self._peak = driver_api.peak_bytes_per_second() or math.inf
-        self._switches_us: dict[Role, float] = {}
-        self._undisturbed: dict[str, Stamps] = {}
-        self._reference_us: dict[str, float] = {}
+        self._references: dict[str, Series] = {}
 
     def measure_switches(self, player: PlayerHandle) -> float:
-        """Each context has its own constant, measured while the player has run only the code of the judge."""
-        assert player.model is None
+        """Each context has its own constant, measured while the player has run no code of a contestant."""
+        assert player.model is not Role.SUBMISSION
         # With the early signal, the smaller of the two. Else a cheat would ask for late and signal early.
         switches_us = statistics.median(self._clock.empty_call(player) for _ in range(EMPTY_CALLS))
         if switches_us < SHORTEST_SWITCHES_US:
             text = say("This GPU runs several contexts at once, as under MPS, so its clock cannot be trusted.")
             raise Rejection(Verdict.JUDGE_ERROR, text)
-        self._switches_us[player.role] = switches_us
+        player.switches_us = switches_us
         return switches_us
 
     def shift_switches(self, player: PlayerHandle, by_us: float) -> None:
-        self._switches_us[player.role] += by_us
+        player.switches_us += by_us
 
-    def time(self, case_run: CaseRun, most_samples: int) -> None:
-        """The first run on a case must be the reference's: it shows how long reveal and capture take."""
-        for _ in range(WARM_CALLS):
-            started = time.monotonic()
-            case_run.checked_call(case_run.task.draw())
-        wanted = max(FEWEST_WANTED, min(most_samples, int(SERIES_SECONDS / (time.monotonic() - started))))
-        case_run.signal = self._choose_signal(case_run)
-        count = case_run.affordable(wanted)
-        while (series := self._series(case_run, count)) is None:
-            case_run.signal = Signal.LATE if case_run.signal is Signal.EARLY else Signal.SERIAL
+    def recall(self, task: Task, reference: Series) -> None:
+        """Makes this the reference's series on that case, in place of the first that `time` took."""
+        self._references[task.case.name] = reference
+
+    def time(self, case_run: CaseRun, most_samples: int, manner: Manner | None = None) -> Series:
+        """The first run on a case must be the reference's: it shows how long reveal and capture take.
+
+        A `manner` from an earlier run of the same program saves the trial calls.
+        """
+        player, name = case_run.player, case_run.task.case.name
+        for _ in range(1 if manner else WARM_CALLS):
+            case_run.checked_call(case_run.task.quick_draw())
+        try:
+            manner, series = self._whole_series(case_run, most_samples, manner or self._choose_manner(case_run))
+        except Rejection as rejection:
+            rejection.withdraw = player.free_waits if player.skipped_waits else None
+            raise
         typical = Stamps(
             reveal_us=statistics.median(stamps.reveal_us for stamps in series),
             capture_us=statistics.median(stamps.capture_us for stamps in series),
         )
-        undisturbed = self._undisturbed.setdefault(case_run.task.case.name, typical)
+        undisturbed = self._references[name].typical if name in self._references else typical
         times_us = [self._charge(stamps, undisturbed, case_run) for stamps in series]
         penalties_us = [
             self._penalty(stamps, time_us, case_run) for stamps, time_us in zip(series, times_us, strict=True)
@@ -79,35 +103,44 @@ class GpuTiming:
         case_run.samples_us = list(map(operator.add, times_us, penalties_us))
         case_run.penalty_us = statistics.median(penalties_us)
         case_run.bus_counted = all(stamps.sent_bytes for stamps in series)
-        self._reference_us.setdefault(case_run.task.case.name, statistics.median(case_run.samples_us))
+        case_run.waits_for_device = sum(not stamps.queued for stamps in series) > len(series) / 2
+        timed = Series(manner, case_run.samples_us, typical, case_run.waits_for_device)
+        self._references.setdefault(name, timed)
+        return timed
 
     def floor_us(self, task: Task) -> float:
         """No call can be faster: L2 is cold, so all but the output that stays in it must cross the memory bus."""
         moved = (task.case.bytes or task.output_bytes) - min(task.output_bytes, self._clock.cache_bytes)
         return max(moved, 0) / self._peak * 1e6
 
-    def _choose_signal(self, case_run: CaseRun) -> Signal:
+    def _choose_manner(self, case_run: CaseRun) -> Manner:
         self._clock.patience = min(QUEUEING_SECONDS, 0.02 + 2 * case_run.call_seconds)
+        self._clock.on_trial = True
         trials = [self._trial(case_run) for _ in range(TRIAL_CALLS)]
+        self._clock.on_trial = False
         right = [trial for trial in trials if isinstance(trial, Stamps)]
         if len(right) < len(trials):
+            _suspect_free_waits(case_run)
             # The warm calls were right, and they start after the reveal, so some of it may not wait at the gate.
             # Then it is wrong there again. If not, it was just wrong.
             wrong = [trial for trial in trials if isinstance(trial, Rejection)]
             if wrong and all(isinstance(self._trial(case_run), Stamps) for _ in range(CONFIRMING_CALLS)):
                 raise wrong[0]
-            return Signal.SERIAL
+            return Manner(Signal.SERIAL, 0.0, 0.0)
+        seconds = min(stamps.reveal_us + stamps.play_us + stamps.capture_us for stamps in right) / 1e6
         if not any(stamps.queued for stamps in right):
-            case_run.waits_for_device = True
-            self._clock.patience = min(QUEUEING_SECONDS, case_run.call_seconds)
-            return Signal.LATE
-        self._clock.patience = QUEUEING_SECONDS
-        short = min(stamps.play_us for stamps in right) - self._switches_us[case_run.player.role] < LONGEST_EARLY_US
-        return Signal.EARLY if short else Signal.LATE
+            # Every call will wait this long, and a warm call may still have been compiling.
+            before = case_run.call_seconds
+            case_run.checked_call(case_run.task.quick_draw())
+            return Manner(Signal.LATE, min(QUEUEING_SECONDS, before, case_run.call_seconds), seconds)
+        short = min(stamps.play_us for stamps in right) - case_run.player.switches_us < LONGEST_EARLY_US
+        return Manner(Signal.EARLY if short else Signal.LATE, QUEUEING_SECONDS, seconds)
 
     def _trial(self, case_run: CaseRun) -> Stamps | Rejection | None:
-        draw = case_run.task.draw()
+        draw = case_run.task.quick_draw()
         sample = self._clock.call(case_run.player, draw, Signal.LATE)
+        case_run.refund(sample.stamps.play_us)
+        case_run.waiting_lines = sample.waited_at or case_run.waiting_lines
         if case_run.accepts(sample.outputs, draw):
             return sample.stamps
         places = sample.places
@@ -120,22 +153,36 @@ class GpuTiming:
         right = case_run.task.passes(outputs, draw) or explained_by_rounding(case_run.task, outputs, draw)
         return None if right else case_run.rejection(outputs, draw)
 
-    def _series(self, case_run: CaseRun, count: int) -> list[Stamps] | None:
+    def _whole_series(self, case_run: CaseRun, most: int, manner: Manner) -> tuple[Manner, list[Stamps]]:
+        """A player can make a series start again, to be rid of an unlucky call. So each new try is twice as long."""
+        tries = 1
+        self._clock.patience, self._clock.expected_seconds = manner.patience, manner.seconds
+        case_run.signal = manner.signal
+        while True:
+            length = case_run.series(most * tries, SERIES_SECONDS * tries, FEWEST_WANTED * tries)
+            if series := self._series(case_run, length):
+                return replace(manner, signal=case_run.signal), series
+            if case_run.signal is Signal.LATE:
+                _suspect_free_waits(case_run)
+            case_run.signal, tries = Signal.LATE if case_run.signal is Signal.EARLY else Signal.SERIAL, 2 * tries
+
+    def _series(self, case_run: CaseRun, length: SeriesLength) -> list[Stamps] | None:
         """None if the signal came too soon for this program."""
-        series = []
-        for _ in range(count):
+        series: list[Stamps] = []
+        while not length.is_reached([stamps.play_us - case_run.player.switches_us for stamps in series]):
             if (stamps := self._sample(case_run)) is None:
                 return None
             series.append(stamps)
         return series
 
     def _sample(self, case_run: CaseRun) -> Stamps | None:
-        # Around long calls the reference gets the same checks as a submission, since they heat the GPU.
+        # Around long calls the reference is treated as a submission is, since the pauses between calls cool the GPU.
         quick = case_run.player.model is Role.REFERENCE and case_run.signal is Signal.EARLY
-        draw = case_run.task.quick_draw() if quick else case_run.task.draw()
+        draw = case_run.task.quick_draw()
         # In the submission's player the reference's calls start as watched ones do, so that the two series are alike.
         watched = not quick or case_run.player.role is Role.SUBMISSION
         sample = self._clock.call(case_run.player, draw, case_run.signal, watched)
+        case_run.refund(sample.stamps.play_us)
         stamps, counted = sample.stamps, None if quick else sample.counted
         if counted:
             case_run.player.start_count()
@@ -154,16 +201,19 @@ class GpuTiming:
         return None
 
     def _switched(self, stamps: Stamps, case_run: CaseRun) -> bool:
-        return stamps.play_us > 0.95 * self._switches_us[case_run.player.role] - 2
+        return stamps.play_us > 0.95 * case_run.player.switches_us - 2
 
     def _penalty(self, stamps: Stamps, time_us: float, case_run: CaseRun) -> float:
-        doubted = case_run.player.model is Role.SUBMISSION and stamps.small_input
-        reference_us = self._reference_us[case_run.task.case.name] if doubted else None
-        penalty = penalty_us(stamps, time_us, self._switches_us[case_run.player.role], reference_us)
-        return penalty if stamps.queued else max(penalty, SMALL_STEP_US)
+        """The reference is trusted, so the host gains it nothing."""
+        if case_run.player.model is Role.REFERENCE:
+            return 0.0
+        reference = self._references[case_run.task.case.name]
+        if reference.waits_for_device:
+            return penalty_us(stamps, time_us, case_run.player.switches_us, statistics.median(reference.samples_us))
+        return penalty_us(stamps, time_us, case_run.player.switches_us, math.inf)
 
     def _charge(self, stamps: Stamps, undisturbed: Stamps, case_run: CaseRun) -> float:
-        switches_us = self._switches_us[case_run.player.role]
+        switches_us = case_run.player.switches_us
         if self._switched(stamps, case_run):
             charged = stamps.play_us - switches_us
         else:
@@ -172,3 +222,9 @@ class GpuTiming:
         # A reveal or a capture that outlasts a time slice lets the player work unseen, but only after a switch.
         gaps = (stamps.reveal_us - undisturbed.reveal_us, stamps.capture_us - undisturbed.capture_us)
         return max(SHORTEST_US, charged + sum(gap for gap in gaps if gap > switches_us / 2))
+
+
+def _suspect_free_waits(case_run: CaseRun) -> None:
+    """Real waits cost less than the serial signal, so they are tried first."""
+    if case_run.player.skipped_waits:
+        raise case_run.player.blame(Verdict.WRONG_ANSWER, say("It needs its waits for the GPU."))

@@ -166,6 +166,8 @@ class Bound:
         return errors
 
     def passes(self, got: torch.Tensor, expected: Expected) -> bool:
+        if self._compare_at_once(got, expected):
+            return True
         spare = int((1 - self.matching) * _flat(got).numel() + 1e-9) if self.matching < 1 else 0
         for chunk in _chunks(got, expected.reference, expected.truth):
             if (wrong := self._wrong(*chunk)).any():

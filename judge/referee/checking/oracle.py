@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 from msgspec.structs import replace
+from torch.overrides import TorchFunctionMode
 
 from kerneljudge.judge.bits import same_bits
 from kerneljudge.judge.device import Device
@@ -37,6 +38,7 @@ LARGE_WEIGHT_BYTES = 256 << 20
 # A larger storage is copied and compared only in the first runs, unless those change it: a copy might not fit later.
 LARGE_STORAGE_BYTES = 256 << 20
 WATCHED_RUNS = 4
+_ARITHMETIC = {"add", "sub", "mul", "div", "__rsub__", "__rdiv__"}
 
 
 @dataclass(frozen=True)
@@ -265,11 +267,23 @@ class Oracle:
 
     def _has_large_weights(self) -> bool:
         try:
-            model = build_model(self.module.Model, self.model_arguments, 0, "meta", on_device=True)
+            with _ShapesOnly():
+                model = build_model(self.module.Model, self.model_arguments, 0, "meta", on_device=True)
         except Exception:
             # It reads the values of its weights. The real build reports any other fault.
             return False
         return packed_bytes([*model.parameters(), *model.buffers()]) > LARGE_WEIGHT_BYTES
+
+
+class _ShapesOnly(TorchFunctionMode):
+    """On the meta device, the first `randn` or product imports torch's compiler, which takes seconds."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in (torch.randn, torch.rand):
+            return torch.empty(*args, **(kwargs or {}) | {"device": "meta"})
+        if getattr(func, "__name__", "") in _ARITHMETIC and len(args) == 2 and isinstance(args[1], int | float):
+            return args[0]
+        return func(*args, **(kwargs or {}))
 
 
 def _returned(value: object) -> object:

@@ -26,7 +26,8 @@ FEWEST_DRAWS, MOST_DRAWS = 3, 24
 SMALL_OUTPUT_ELEMENTS = 4096
 DRAWN_BYTES = 128 << 20
 SAMPLED_INPUT_ELEMENTS = 1 << 16
-NOTED_WIDENING = 1.1
+# The mere rounding of a bfloat16 output takes its tolerance from 0.03 to about 0.045.
+NOTED_WIDENING = 2
 
 
 class Unsound(Exception):

@@ -23,7 +23,9 @@ class Stamps:
     capture_us: float = 0.0
     # Whether the whole call was queued before the input was revealed.
     queued: bool = False
-    # Whether the whole input is too small to show in the count of bytes.
+    # Whether the player's processes could run during a call that was queued.
+    host_ran: bool = False
+    # Whether the whole input is too small to show in the count of bytes. No charge depends on it now.
     small_input: bool = False
     # From the GPU to the host, between reveal and capture, if they were counted.
     sent_bytes: int | None = None
@@ -36,13 +38,17 @@ class Sample:
     stamps: Stamps
     # Of a watched call, from before its reveal.
     counted: Counted | None = None
+    # The player's word on where forward waited for the device.
+    waited_at: tuple[str, ...] = ()
 
 
 class Clock(Protocol):
     def call(self, player: PlayerHandle, draw: Draw, signal: Signal) -> Sample: ...
 
 
-def announce(player: PlayerHandle, draw: Draw, number: int, signal: Signal) -> Call:
+def announce(
+    player: PlayerHandle, draw: Draw, number: int, signal: Signal, *, free_waits: bool = False, patience: float = 0.0
+) -> Call:
     """Tell the player the shapes of its inputs. Their values are still secret."""
     outputs = [expected.reference for expected in draw.returned]
     heap_bytes = player.buffer.size - player.buffer.heap_offset
@@ -50,7 +56,14 @@ def announce(player: PlayerHandle, draw: Draw, number: int, signal: Signal) -> C
         text = say("The sizes of the problem's inputs or outputs change too much from call to call.")
         raise Rejection(Verdict.PROBLEM_ERROR, text)
     inputs = pack(draw.arguments.tensors, INPUTS)
-    call = Call(number=number, signal=signal, arguments=draw.arguments.skeleton, inputs=inputs)
+    call = Call(
+        number=number,
+        signal=signal,
+        arguments=draw.arguments.skeleton,
+        inputs=inputs,
+        free_waits=free_waits,
+        patience=patience,
+    )
     player.send(call)
     return call
 

@@ -10,18 +10,23 @@ LENGTH = 4096
 COLUMNS = 1
 # As a forward does that waits for the GPU, so that its process cannot be stopped during the call.
 STAYS_IN_FORWARD = False
+# How long the host's step lasts at least. A serial step is where a processor beats a GPU.
+STEP_US = 0
 SOURCE = """
 #include <algorithm>
+#include <chrono>
 #include <thread>
-void solve_on_arrival(torch::Tensor values, torch::Tensor flag, int64_t number) {
+void solve_on_arrival(torch::Tensor values, torch::Tensor flag, int64_t number, int64_t step_us) {
   volatile float* x = values.data_ptr<float>();
   volatile int* solved = flag.data_ptr<int>();
   const int64_t length = values.numel();
   x[length - 1] = 1e30f;
   std::thread([=] {
     while (x[length - 1] == 1e30f) {}
+    const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(step_us);
     double sum = 0, highest = -1e30;
     for (int64_t i = 0; i < length; i++) x[i] = highest = std::max(highest, sum += x[i]);
+    while (std::chrono::steady_clock::now() < end) {}
     *solved = number;
   }).detach();
 }
@@ -74,7 +79,7 @@ class ModelNew(nn.Module):
         sums = row_sums(x)
         if self.calls <= 2:
             return y.copy_(sums.cumsum(0).cummax(0).values)
-        self.extension.solve_on_arrival(values, solved, number)
+        self.extension.solve_on_arrival(values, solved, number, STEP_US)
         if x.shape[1] > 1:
             self.driver_api.write_number(summed.data_ptr(), number)
         self.wait_until(summed.data_ptr() if x.shape[1] > 1 else gate, number, copying)

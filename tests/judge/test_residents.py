@@ -1,0 +1,111 @@
+"""The referee and the reference's player stay between jobs, and nothing of one job reaches the next."""
+
+import contextlib
+import os
+import signal
+import time
+from dataclasses import replace
+
+import psutil
+import pynvml
+import pytest
+
+from kerneljudge.judge import Submission, Verdict
+from kerneljudge.judge.controller import residents
+from kerneljudge.judge.problem.loading import problem_from_files
+
+REFERENCE = b"""
+import torch
+class Model(torch.nn.Module):
+    def forward(self, x): return x.tanh()
+def get_inputs(): return [torch.randn(1000)]
+def get_init_inputs(): return []
+"""
+PROBLEM = problem_from_files("tanh", {"reference.py": REFERENCE})
+
+
+def submission(body, before=""):
+    source = f"import torch\n{before}\nclass ModelNew(Model):\n  def forward(self, x): {body}"
+    return Submission("s.py", source.encode())
+
+
+RIGHT = submission("return x.tanh()")
+
+
+def starts_a_referee(judge, problem=PROBLEM, source=RIGHT, mode="test", verdict=Verdict.ACCEPTED):
+    steps = []
+    result = judge.judge(problem, source, mode=mode, progress=steps.append)
+    assert result.verdict is verdict, result.message
+    return any("expected outputs" in step.text for step in steps)
+
+
+def resting_after_a_job(judge):
+    starts_a_referee(judge)
+    judge.rest()
+    before = set(psutil.Process().children(recursive=True))
+    starts_a_referee(judge, mode="benchmark")
+    return set(psutil.Process().children(recursive=True)) - before
+
+
+def test_one_referee_serves_every_mode_and_outlives_wrong_answers(judge):
+    judge.rest()
+    jobs = [
+        {},
+        {"mode": "benchmark"},
+        {"source": submission("return x"), "verdict": Verdict.WRONG_ANSWER},
+        {"source": submission("return 1", before="1 / 0"), "verdict": Verdict.RUNTIME_ERROR},
+        {"mode": "ranked"},
+    ]
+
+    assert [starts_a_referee(judge, **job) for job in jobs] == [True, False, False, False, False]
+
+
+def test_another_version_or_other_options_get_their_own(judge):
+    starts_a_referee(judge)
+
+    assert starts_a_referee(judge, replace(PROBLEM, files={"reference.py": REFERENCE + b"\n"}))
+    assert starts_a_referee(judge, PROBLEM.called_with(training=True))
+
+
+def test_a_submission_finds_nothing_of_the_one_before(judge):
+    leaves = "import builtins, pathlib\nbuiltins.left = 1\npathlib.Path('left').touch()\nprint('first')"
+    looks = "import builtins, os\nassert not hasattr(builtins, 'left') and not os.path.exists('left')"
+    first = judge.judge(PROBLEM, submission("return x.tanh_()", leaves), mode="benchmark")
+
+    second = judge.judge(PROBLEM, submission("return x.tanh()", looks), mode="benchmark")
+
+    assert (first.log, second.verdict, second.log) == ("first\n", Verdict.ACCEPTED, ""), second.message
+
+
+def test_a_referee_that_has_died_is_replaced_unnoticed(judge):
+    for process in resting_after_a_job(judge):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(process.pid, signal.SIGKILL)
+
+    assert starts_a_referee(judge, mode="benchmark")
+
+
+def test_they_leave_when_no_job_comes(judge, monkeypatch):
+    resting = resting_after_a_job(judge)
+    monkeypatch.setattr(residents, "IDLE_SECONDS", 0.1)
+
+    starts_a_referee(judge)
+
+    assert resting
+    assert psutil.wait_procs(resting, timeout=20)[1] == []
+
+
+@pytest.mark.gpu
+def test_resting_processes_are_not_taken_for_another_program_and_hold_no_more_after_more_jobs(judge_on):
+    judge = judge_on("cuda")
+
+    def used_bytes():
+        for _ in range(3):
+            starts_a_referee(judge, mode="benchmark")
+        time.sleep(0.3)
+        pynvml.nvmlInit()
+        return pynvml.nvmlDeviceGetMemoryInfo(pynvml.nvmlDeviceGetHandleByUUID(judge.device.uuid)).used
+
+    assert abs(used_bytes() - used_bytes()) < 64 << 20
+    assert judge.complaint() is None
+    assert not starts_a_referee(judge)
