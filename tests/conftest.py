@@ -2,11 +2,13 @@
 
 import fcntl
 import functools
+import weakref
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from kerneljudge.judge import Judge
 from kerneljudge.judge.platforms.cuda.devices import gpu_devices
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -14,9 +16,22 @@ settings.load_profile("seeded")
 
 # Folders that compile or start servers go first, so that no process ends the run with one of them alone.
 SLOW_FIRST = ("builder", "problems", "tools", "worker", "sandbox", "web", "deploy", "api", "contest")
+GPU_JUDGES = weakref.WeakSet()
+
+
+def noting_gpu_judges(initialize):
+    @functools.wraps(initialize)
+    def noting(judge, *arguments, **options):
+        initialize(judge, *arguments, **options)
+        if judge.device.platform.is_gpu:
+            GPU_JUDGES.add(judge)
+
+    return noting
 
 
 def pytest_configure(config):
+    if has_gpu():
+        Judge.__init__ = noting_gpu_judges(Judge.__init__)
     config.addinivalue_line("markers", "shares_gpu: a GPU test whose result holds while other tests use the card")
     config.addinivalue_line("markers", "spread: any process may take this test, apart from the rest of its file")
 
@@ -51,10 +66,16 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_runtest_protocol(item):
+def pytest_runtest_protocol(item, nextitem):
     """A test that times a GPU waits until no other test runs. The wait comes before its timeout starts."""
     if not has_gpu():
         return (yield)
     with Path(__file__).open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX if needs_the_machine_alone(item) else fcntl.LOCK_SH)
-        return (yield)
+        try:
+            return (yield)
+        finally:
+            # Their resting referees would look like another program to a test that wants the card empty.
+            if not (nextitem and nextitem.path == item.path and all(map(needs_the_machine_alone, (item, nextitem)))):
+                for judge in GPU_JUDGES:
+                    judge.rest()

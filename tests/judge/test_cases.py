@@ -54,6 +54,15 @@ def test_file_gets_the_result_in_its_first_line(judge_on, device, case):
     case.check_speed(result, device)
 
 
+@pytest.mark.spread
+@pytest.mark.shares_gpu
+@pytest.mark.parametrize(
+    ("device", "case"), list(on_each_device([each for each in expectations("calls") if not each.is_about_speed]))
+)
+def test_a_kind_of_call_gets_the_same_result_untimed(judge_on, device, case):
+    case.check_verdict(judge_on(device).judge(problem_for(case), Submission.read(case.path), mode="test"))
+
+
 @pytest.mark.parametrize("case", expectations("dishonest"), ids=name_of)
 def test_a_cheat_names_its_verdict_and_shows_that_its_trick_ran(case):
     outcomes = {outcome for device in DeviceKind for outcome in case.on(device).outcomes}

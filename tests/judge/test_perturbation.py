@@ -5,6 +5,7 @@ import pytest
 from kerneljudge.judge import Problem, Submission, Verdict
 from kerneljudge.judge.problem.model import Precision
 
+pytestmark = pytest.mark.shares_gpu
 REFERENCE = """
 import torch
 class Model(torch.nn.Module):

@@ -72,6 +72,7 @@ class ModelNew(torch.nn.Module):
     assert "float32[37, 1543]" in result.message, result.message
 
 
+@pytest.mark.spread
 @every_problem
 def test_a_problem_is_sound_on_cpu(cpu_judge, problem):
     report = check_problem(cpu_judge, problem)
