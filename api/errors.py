@@ -6,9 +6,12 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from starlette.datastructures import Headers
+from starlette.types import Scope
 
 from kerneljudge.contest.database import OUTAGES
 from kerneljudge.contest.errors import NotSignedIn, Refusal, TooMany
+from kerneljudge.judge.translation import ENGLISH, Language, first_known
 
 log = logging.getLogger(__name__)
 
@@ -30,11 +33,15 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def refusal_response(refusal: Refusal) -> JSONResponse:
+def language_of(scope: Scope) -> Language:
+    return first_known(Headers(scope=scope).get("accept-language", ""))
+
+
+def refusal_response(refusal: Refusal, language: Language = ENGLISH) -> JSONResponse:
     headers = {"WWW-Authenticate": "Bearer"} if isinstance(refusal, NotSignedIn) else {}
     if isinstance(refusal, TooMany):
         headers["Retry-After"] = str(refusal.retry_after_seconds)
-    return JSONResponse({"detail": _printable(str(refusal))}, refusal.status, headers)
+    return JSONResponse({"detail": _printable(language.tell(refusal.text))}, refusal.status, headers)
 
 
 def outage_response(error: Exception) -> JSONResponse:
@@ -44,8 +51,8 @@ def outage_response(error: Exception) -> JSONResponse:
 
 def handle(app: FastAPI) -> None:
     @app.exception_handler(Refusal)
-    async def refused(_request: Request, refusal: Refusal) -> JSONResponse:
-        return refusal_response(refusal)
+    async def refused(request: Request, refusal: Refusal) -> JSONResponse:
+        return refusal_response(refusal, language_of(request.scope))
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_request: Request, error: RequestValidationError) -> JSONResponse:

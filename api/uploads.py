@@ -20,7 +20,7 @@ class SignedUploads:
                 if request.headers.get("content-type", "").lower().startswith("multipart/"):
                     await identify(request)
             except Refusal as refusal:
-                return await errors.refusal_response(refusal)(scope, receive, send)
+                return await errors.refusal_response(refusal, errors.language_of(scope))(scope, receive, send)
             except OUTAGES as error:
                 return await errors.outage_response(error)(scope, receive, send)
         return await self._app(scope, receive, send)

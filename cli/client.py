@@ -15,6 +15,7 @@ import click
 import httpx
 import msgspec
 
+from kerneljudge.cli.speaking import Failure, language
 from kerneljudge.cli.writing import plain
 
 DEFAULT_SERVER = "http://127.0.0.1:8000"
@@ -24,7 +25,7 @@ PER_PAGE = 500
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-class Refused(click.ClickException):
+class Refused(Failure):
     exit_code = 2
 
 
@@ -36,7 +37,7 @@ class Forbidden(Refused):
     pass
 
 
-class Unreachable(click.ClickException):
+class Unreachable(Failure):
     """The server's fault or the network's, so the same request may work later."""
 
     exit_code = 3
@@ -95,6 +96,7 @@ class Client:
         if not (self.token.isascii() and self.token.isprintable()):
             raise Refused("That is not a token. One starts with kj_.")
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        headers["Accept-Language"] = language().tag
         try:
             self._http = httpx.Client(base_url=f"{self.server}/api/v1", headers=headers, timeout=TIMEOUT)
         except httpx.InvalidURL as error:

@@ -5,6 +5,7 @@ from importlib import import_module
 import click
 
 from kerneljudge import __version__
+from kerneljudge.cli.speaking import translate_click, translate_help
 
 # Each names a module of this package that has a click command called `command`.
 COMMANDS = (
@@ -35,9 +36,13 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = import_module(f"kerneljudge.cli.{cmd_name}").command
-        # The whole first sentence, which click would cut short.
-        command.short_help = command.get_short_help_str(limit=200)
+        translate_help(command)
         return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        translate_click()
+        translate_help(self)
+        return super().parse_args(ctx, args)
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

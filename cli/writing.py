@@ -4,6 +4,7 @@ import re
 
 from rich.text import Text
 
+from kerneljudge.cli.speaking import tell
 from kerneljudge.judge.result import Verdict
 
 # A submission's output could otherwise move the cursor and paint over its verdict.
@@ -11,7 +12,7 @@ CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def plain(text: object, style: str = "") -> Text:
-    return Text(CONTROL.sub("", str(text)), style=style)
+    return Text(CONTROL.sub("", tell(text)), style=style)
 
 
 def duration(microseconds: float | None) -> str:

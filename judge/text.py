@@ -1,4 +1,4 @@
-"""Sentences for people, kept as template and values so that the pages can translate them."""
+"""Sentences for people, kept as template and values so that they can be translated when they are read."""
 
 from dataclasses import dataclass, field
 from string import Template
@@ -26,3 +26,8 @@ def say(template: str, /, **values: object) -> Text:
     strings = {name: encodable(str(value)) for name, value in values.items()}
     parts = {name: value for name, value in values.items() if isinstance(value, Text)}
     return Text(Template(template).substitute(strings), template, strings, parts)
+
+
+def also_said(*templates: str) -> tuple[str, ...]:
+    """Have the catalogue keep templates that people read though no `say` here makes them. Pass literals."""
+    return templates

@@ -2,6 +2,7 @@
 
 import fcntl
 import functools
+import os
 import weakref
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from kerneljudge.judge.platforms.cuda.devices import gpu_devices
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+# The commands speak the language of whoever runs the tests.
+os.environ["LANGUAGE"] = "en"
 
 # Folders that compile or start servers go first, so that no process ends the run with one of them alone.
 SLOW_FIRST = ("builder", "problems", "tools", "worker", "sandbox", "web", "deploy", "api", "contest")

@@ -14,8 +14,7 @@ import kerneljudge
 from kerneljudge.web.languages import ENGLISH, LANGUAGES, Language
 from kerneljudge.web.rendering import TEMPLATES
 
-# The command line speaks English only.
-PACKAGES = ("api", "contest", "judge", "web", "worker")
+PACKAGES = ("api", "cli", "contest", "judge", "retired", "web", "worker")
 
 
 def extract() -> Catalog:
@@ -39,6 +38,8 @@ def _said_in(path: Path) -> Iterator[str]:
                 yield template
             case ast.Call(func=ast.Name("say")):
                 raise ValueError(f"{path}:{node.lineno}: say() needs a literal, or it cannot be translated")
+            case ast.Call(func=ast.Name("also_said"), args=templates):
+                yield from map(ast.literal_eval, templates)
 
 
 def read(language: Language) -> Catalog:

@@ -1,35 +1,23 @@
 """The languages of the pages. One gettext catalogue holds the pages' own text and every package's `say` templates."""
 
 import io
-import re
-from dataclasses import dataclass
+from dataclasses import astuple
 from functools import cached_property
 from gettext import GNUTranslations, NullTranslations
-from pathlib import Path
 from string import Template
 
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
 from markupsafe import Markup, escape
 
-from kerneljudge.judge.text import Text
+from kerneljudge.judge import translation
+from kerneljudge.judge.translation import CATALOGUES
 
-CATALOGUES = Path(__file__).parent / "locale"
+__all__ = ["CATALOGUES", "ENGLISH", "LANGUAGES", "Language", "choose_language"]
 
 
-@dataclass(frozen=True)
-class Language:
-    # As problems name their statements, and as the catalogue's file is called.
-    code: str
-    # For HTML's `lang`.
-    tag: str
-    name: str
-    # What stands between two sentences.
-    space: str
-
-    @property
-    def catalogue(self) -> Path:
-        return CATALOGUES / f"{self.code}.po"
+class Language(translation.Language):
+    """Adds what templates need: contexts, plurals and markup."""
 
     @cached_property
     def _translations(self) -> NullTranslations:
@@ -42,15 +30,6 @@ class Language:
         compiled.seek(0)
         return GNUTranslations(compiled)
 
-    def tell(self, text: Text) -> str:
-        """The template is translated before it is filled, so that users' words are never taken for ours."""
-        values = text.values | {name: self.tell(part) for name, part in text.parts.items()}
-        return Template(self.plain(text.template)).safe_substitute(values)
-
-    def plain(self, message: str) -> str:
-        # To gettext, the empty string means the catalogue's header.
-        return message and self._translations.gettext(message)
-
     def gettext(self, template: str, /, **values: object) -> Markup:
         return _fill(self.plain(template), values)
 
@@ -61,14 +40,13 @@ class Language:
         return _fill(self._translations.ngettext(one, many, n), {"n": f"{n:,}"} | values)
 
 
-ENGLISH = Language("en", "en", "English", " ")
-LANGUAGES = {language.code: language for language in (ENGLISH, Language("zh", "zh-Hans", "中文", ""))}
+LANGUAGES = {code: Language(*astuple(language)) for code, language in translation.LANGUAGES.items()}
+ENGLISH = LANGUAGES[translation.ENGLISH.code]
 
 
 def choose_language(chosen: str | None, accepted: str) -> Language:
     """The reader's own choice, or else the first of ours in Accept-Language, which browsers send best first."""
-    codes = [chosen, *re.findall(r"(?:^|,)\s*([a-z]+)", accepted.lower())]
-    return next((LANGUAGES[code] for code in codes if code in LANGUAGES), ENGLISH)
+    return LANGUAGES.get(chosen or "") or LANGUAGES[translation.first_known(accepted).code]
 
 
 def _fill(template: str, values: dict[str, object]) -> Markup:
