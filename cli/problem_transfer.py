@@ -65,16 +65,23 @@ def _from_server(client: Client, slug: str) -> dict[str, bytes]:
 @click.option("--slug", help="For one problem. The default comes from its folder's or file's name.")
 @click.option("--publish", is_flag=True, help="Show it to everyone once it has passed. Not for a contest's problem.")
 @click.option("--update", is_flag=True, help="Where the slug is taken, judge with this from now on, as a new version.")
+@click.option("--allow-weak", is_flag=True, help="Use it even if a cheap trick would pass. Its results will say so.")
 @click.option("--board", help="Where the check runs. The default is the site's first.")
 @server_option
 def upload(
-    problems: tuple[str, ...], slug: str | None, publish: bool, update: bool, board: str | None, server: str | None
+    problems: tuple[str, ...],
+    slug: str | None,
+    publish: bool,
+    update: bool,
+    board: str | None,
+    server: str | None,
+    allow_weak: bool = False,
 ) -> None:
     """Send problems to a server (organizers).
 
     Each PROBLEM is a folder, a zip or a bare Python file, and a worker of the server checks it.
 
-    Exit status: 0 all are sound, 1 one is not, 2 refused or wrong usage, 3 the server's fault.
+    Exit status: 0 all are sound or allowed, 1 one is not, 2 refused or wrong usage, 3 the server's fault.
     """
     if slug and len(problems) > 1:
         raise click.UsageError("--slug is for one problem.")
@@ -91,10 +98,15 @@ def upload(
         if version and version["digest"] != wanted[name].version and not update:
             raise Refused(f"There is a problem {name} already. Give --update for a new version of it, or --slug.")
     sent = [_send(client, name, problem, in_use.get(name), board) for name, problem in wanted.items()]
-    sound = [_put_to_use(client, _checked(client, version), publish) for version in sent]
-    if len(sound) > 1:
-        click.echo(f"{sum(sound)} of {len(sound)} are sound.")
-    sys.exit(0 if all(sound) else 1)
+    checked, used = [], []
+    for version in sent:
+        checked.append(_checked(client, version))
+        used.append(_put_to_use(client, checked[-1], publish, allow_weak))
+    if len(used) > 1:
+        sound = sum(version["state"] == "sound" for version in checked)
+        weak = f" Weak, and in use anyway: {sum(used) - sound}." * (sum(used) > sound)
+        click.echo(f"{sound} of {len(used)} are sound.{weak}")
+    sys.exit(0 if all(used) else 1)
 
 
 def _read(where: str) -> Problem:
@@ -127,16 +139,20 @@ def _checked(client: Client, version: Any) -> Any:
     return version
 
 
-def _put_to_use(client: Client, version: Any, publish: bool) -> bool:
+def _put_to_use(client: Client, version: Any, publish: bool, allow_weak: bool) -> bool:
     console, slug = Console(soft_wrap=True), version["slug"]
-    if version["report"]:
-        print_report(ProblemReport.from_dict(version["report"]))
+    if report := version["report"] and ProblemReport.from_dict(version["report"]):
+        print_report(report)
     elif version["check_failure"]:
         console.print(plain(f"{slug} could not be checked: {version['check_failure']['text']}", "red"))
-    if version["state"] != "sound":
+    weak = bool(report and report.only_weak)
+    if weak and not (allow_weak or version["current"]):
+        console.print("  To use it anyway, give --allow-weak.")
+        return False
+    if version["state"] != "sound" and not weak:
         return False
     if not version["current"]:
-        client.call("POST", "problems", slug, "versions", version["number"], "use")
+        client.call("POST", "problems", slug, "versions", version["number"], "use", params={"allow_weak": weak})
     if publish:
         client.call("PATCH", "problems", slug, json={"published": True})
     problem, page = client.call("GET", "problems", slug), f"{client.server}/manage/problems/{slug}"

@@ -1,7 +1,6 @@
 """What a worker needs from the contest, and what it hands back. Each runs inside the worker's own transaction."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, load_only
@@ -18,8 +17,8 @@ from kerneljudge.contest.tables.submissions import Retrial, Submission
 from kerneljudge.judge import submission as sources
 from kerneljudge.judge.device import Device
 from kerneljudge.judge.problem import Problem
-from kerneljudge.judge.result import Mode, Result
-from kerneljudge.judge.text import Text
+from kerneljudge.judge.result import Flag, Mode, Result
+from kerneljudge.judge.text import Text, say
 from kerneljudge.judge.validation.report import ProblemReport
 
 __all__ = [
@@ -90,7 +89,7 @@ def load_submission(db: Session, job: Job) -> sources.Submission:
 def record_result(db: Session, job: Job, result: Result) -> None:
     wanted = {"submission": job.submission_id, "version": job.problem_version_id}
     submission, report = db.execute(_SUBMISSION_AND_REPORT, wanted).one()
-    result = _with_compiled_reference(result, report, job.board)
+    result = _with_the_check(result, ProblemReport.from_dict(report), job.board) if report else result
     if job.kind is JobKind.JUDGE:
         submission.keep(result)
         if submission.mode is Mode.RANKED and result.speedup is not None:
@@ -106,11 +105,12 @@ def record_result(db: Session, job: Job, result: Result) -> None:
             updating.rebuild(db, [submission.problem_id])
 
 
-def _with_compiled_reference(result: Result, stored: dict[str, Any] | None, board: str) -> Result:
-    """The version's check measured it, and a time from one board says nothing of another."""
-    if stored and (report := ProblemReport.from_dict(stored)).board == board:
-        return result.with_compiled_reference(report.compiled_reference_us)
-    return result
+def _with_the_check(result: Result, report: ProblemReport, board: str) -> Result:
+    """Adds what the version's check found. A run may not meet the weak case, and a time holds for one board only."""
+    if report.only_weak:
+        note = say("An organizer has published this problem although it is weak: a cheap trick would be accepted.")
+        result = result.flagged(Flag.WEAK_PROBLEM, note)
+    return result.with_compiled_reference(report.compiled_reference_us) if report.board == board else result
 
 
 def record_report(db: Session, job: Job, report: ProblemReport) -> None:

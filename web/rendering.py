@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 import kerneljudge
 from kerneljudge.contest.revisions import revision_of
-from kerneljudge.judge.submission import SUFFIXES
+from kerneljudge.judge.submission import ACCEPTED_SUFFIXES
 from kerneljudge.web import charts, formats, listings, prose
 from kerneljudge.web.languages import LANGUAGES, Language
 from kerneljudge.web.shared_rows import shared_rows
@@ -57,7 +57,7 @@ def environment(language: Language) -> Environment:
         "shared_rows": shared_rows,
         "listing": listings.listing,
         "compare": listings.compare,
-        "submission_suffixes": SUFFIXES,
+        "submission_suffixes": ACCEPTED_SUFFIXES,
         "revision_of": revision_of,
     }
     return jinja

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Form, Response, UploadFile
+from fastapi import APIRouter, Body, Form, Query, Response, UploadFile
 
 from kerneljudge.api.dependencies import TOKEN_OPTIONAL, Anyone, Lister, SignedIn, TheSite, attachment, file_of
 from kerneljudge.api.routes.preconditions import Revision
@@ -92,7 +92,14 @@ def download_version(site: TheSite, viewer: SignedIn, slug: str, number: int) ->
 
 @router.post("/problems/{slug}/versions/{number}/use")
 def use_version(
-    site: TheSite, viewer: SignedIn, slug: str, number: int, revision: Revision = None
+    site: TheSite,
+    viewer: SignedIn,
+    slug: str,
+    number: int,
+    revision: Revision = None,
+    allow_weak: Annotated[
+        bool, Query(description="Also if its check refused it, only for being weak. Results are flagged.")
+    ] = False,
 ) -> versions.VersionView:
     """Organizers. Judge with this version from now on. Unless it `keeps_results`, earlier results need a rejudge."""
-    return versions.use_version(site, viewer, slug, number, revision=revision)
+    return versions.use_version(site, viewer, slug, number, revision=revision, allow_weak=allow_weak)

@@ -1,4 +1,4 @@
-"""Uploading, checking and publishing problems. A version never changes, and one that has not passed never judges."""
+"""Uploading, checking and publishing problems. A version never changes, and is checked before it judges."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -104,12 +104,25 @@ def get_definition(site: Site, viewer: Viewer, slug: str, number: int) -> defini
         return problem_storage.definition_of(db, _find(db, viewer, slug, number))
 
 
-def use_version(site: Site, viewer: Viewer, slug: str, number: int, *, revision: str | None = None) -> VersionView:
-    """Judge with this version from now on. Whether the problem is published stays as it is."""
+def use_version(
+    site: Site, viewer: Viewer, slug: str, number: int, *, revision: str | None = None, allow_weak: bool = False
+) -> VersionView:
+    """Judge with this version from now on. Whether the problem is published stays as it is.
+
+    With `allow_weak`, also one that its check has refused, if only because a cheap trick would be accepted.
+    """
     with site.writing() as db:
         version = _find(db, viewer, slug, number)
         if version.state is not VersionState.SOUND:
-            raise Conflict(say("Only a version that has passed its check can be used."))
+            if not allow_weak:
+                raise Conflict(say("Only a version that has passed its check can be used."))
+            report = ProblemReport.from_dict(version.report) if version.report else None
+            if not (report and report.only_weak):
+                raise Conflict(
+                    say("Only a version whose one fault is that it is weak can be used without passing its check.")
+                )
+            reasons = ", ".join(sorted({finding.reason for finding in report.refusals}))
+            audit.record(db, viewer, "problem.allow_weak", version.problem.slug, version=number, reason=reasons)
         take_turns(db, _lock_of(slug))
         db.refresh(version.problem)
         editing.require_current(db, revision, version.problem, problem_storage.definition_of(db, version))

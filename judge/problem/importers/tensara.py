@@ -62,10 +62,15 @@ def list_cases():
     if not problem.parameters:
         raise ValueError("it has no `parameters`, so it is in an older format")
     tests = problem.generate_test_cases()
+    try:
+        sample = problem.generate_sample()
+        has_sample = bool((sample[0] if isinstance(sample, list) else sample)["create_inputs"]())
+    except Exception:
+        has_sample = False
     return {{
         "parameters": problem.parameters,
         "time_limit": problem.time_limit,
-        "has_sample": hasattr(problem, "generate_sample"),
+        "has_sample": has_sample,
         "tests": [{{"name": str(test["name"]), "flops": float(problem.get_flops(test) or 0)}} for test in tests],
     }}
 """
@@ -196,6 +201,8 @@ def _finish(path: Path, source: bytes, name: str, listing: bytes) -> Draft:
     files |= {"reference.py": reference, "statement.en.md": statement.encode()}
     files |= {f"{STARTERS_FOLDER}/{file}": code.encode() for file, code in _starters(parameters).items()}
     notes = [too_many_cases()] * (len(cases) > MAX_CASES)
+    if not definition.has_sample:
+        notes.append(say("It has no sample that can be made."))
     if (baseline := path / "torch.py").is_file():
         if _takes(code := read_file(baseline), len(parameters)):
             files["solutions/accepted/baseline.py"] = code
