@@ -111,7 +111,18 @@ extern "C" void solution(const float* x, float scale, float* y, const size_t* sh
 """
 PICK = "def run(x, index, gain):\n    y = x[[5, 0, 3]] * gain\n    {}\n    return y, x[:, 0] * 2\n"
 PASSED = "def go(x, index, gain, y, first):\n    y[:] = x[index] * gain\n    first[:] = x[:, 0] * TWO\n"
+BOUND = """\
+#include <torch/extension.h>
+#include "two.h"
+void go(torch::Tensor x, torch::Tensor index, double gain, torch::Tensor y, torch::Tensor first) {
+  auto *in = x.data_ptr<float>(), *out = y.data_ptr<float>();
+  for (int i = 0; i < y.numel(); i++) out[i] = in[index.data_ptr<int>()[i / 1500] * 1500 + i % 1500] * gain;
+  for (int i = 0; i < first.numel(); i++) first.data_ptr<float>()[i] = in[i * 1500] * TWO;
+}
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("go", &go); }
+"""
 SUBMISSIONS = [
+    ("pick-rows", "a.json", json_solution("a.cpp::go", {"a.cpp": BOUND, "two.h": "#define TWO 2"}), ACCEPTED, ""),
     ("damp-v2", "solutions/accepted/buffer.py", None, ACCEPTED, ""),
     ("damp-v2", "solutions/wrong_answer/no_gain.py", None, WRONG, "it is not damped"),
     ("damp-v2", "starters/pytorch.py", None, ACCEPTED, ""),

@@ -97,7 +97,9 @@ def download_version(visit: Visiting, slug: str, number: int) -> Response:
 
 
 @router.post("/problems/{slug}/versions/{number}/use")
-def use_version(visit: Visiting, slug: str, number: int, revision: Field[str] = "", allow_weak: Field[bool] = False) -> Response:
+def use_version(
+    visit: Visiting, slug: str, number: int, revision: Field[str] = "", allow_weak: Field[bool] = False
+) -> Response:
     versions.use_version(visit.site, visit.viewer, slug, number, revision=revision, allow_weak=allow_weak)
     return visit.back(say("New submissions are judged with this version."))
 

@@ -367,12 +367,12 @@ def _statement(definition: _Definition) -> str:
     def row(*cells: object) -> str:
         return "| " + " | ".join(" ".join(str(cell or "").split()).replace("|", "\\|") for cell in cells) + " |"
 
-    lines = [definition.description or "", "", "| Axis | Size | |", "|---|---|---|"]
+    lines = [definition.description or "", "", "| Axis | Size | Meaning |", "|---|---|---|"]
     for name, axis in definition.axes.items():
         size = {"const": str(axis.value), "var": "varies", "expr": f"`{axis.expression}`"}[axis.type]
         lines.append(row(f"`{name}`", size, axis.description))
     for title, tensors in (("Input", definition.inputs), ("Output", definition.outputs)):
-        lines += ["", f"| {title} | Type | Shape | |", "|---|---|---|---|"]
+        lines += ["", f"| {title} | Type | Shape | Meaning |", "|---|---|---|---|"]
         for name, each in tensors.items():
             shape = "a number" if each.shape is None else f"`[{', '.join(map(str, each.shape))}]`"
             lines.append(row(f"`{name}`", each.dtype, shape, each.description))
