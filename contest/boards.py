@@ -1,7 +1,7 @@
 """The boards of a site, and which one a job goes to."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from statistics import fmean
 
@@ -14,6 +14,7 @@ from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.queue import EMULATED, KnownBoard, WorkerState, is_cpu_board, is_gpu_board
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.judge.device import DeviceKind
+from kerneljudge.judge.languages import Language, all_languages
 from kerneljudge.judge.problem import Problem
 from kerneljudge.judge.result import Mode
 from kerneljudge.judge.text import Text, say
@@ -30,6 +31,8 @@ class BoardView:
     running: int
     # For a job sent now, if all that wait go first. None while the workers have no history to judge by.
     expected_wait_seconds: float | None
+    # Versions by name, as the runner that started last has them. Empty if it runs each job in a container.
+    languages: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,13 @@ def list_boards(site: Site) -> list[BoardView]:
         workers = queue.fleet(db)
         return [
             BoardView(
-                board.name, board.device.name, board.live_workers, board.queued, board.running, _wait(board, workers)
+                board.name,
+                board.device.name,
+                board.live_workers,
+                board.queued,
+                board.running,
+                _wait(board, workers),
+                dict(board.device.languages),
             )
             for board in queue.boards(db)
         ]
@@ -57,6 +66,17 @@ def list_boards(site: Site) -> list[BoardView]:
 def list_timed_boards(site: Site) -> list[BoardView]:
     """Those that a contest or a problem's check can use."""
     return [board for board in list_boards(site) if board.name != EMULATED]
+
+
+def absent_languages(site: Site, names: Collection[str]) -> list[Language]:
+    """The extras that none of these boards has, as far as that is known."""
+    with site.reading() as db:
+        known = [
+            dict(each.languages) for each in db.scalars(select(KnownBoard.device).where(KnownBoard.name.in_(names)))
+        ]
+    if not (known and all(known)):
+        return []
+    return [each for each in all_languages() if each.extra and not any(each.name in versions for versions in known)]
 
 
 def list_workers(site: Site, viewer: Viewer) -> list[WorkerView]:

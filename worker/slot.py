@@ -21,6 +21,7 @@ from kerneljudge.judge.backends import Backend
 from kerneljudge.judge.backends.container import ContainerJudge
 from kerneljudge.judge.backends.process import ProcessJudge
 from kerneljudge.judge.device import Device, DeviceKind
+from kerneljudge.judge.languages import installed_languages
 from kerneljudge.worker.cores import LONGEST_BUILD_TURN_SECONDS, Turns
 from kerneljudge.worker.health import Health, RunnerHealth
 from kerneljudge.worker.settings import WorkerSettings
@@ -77,7 +78,10 @@ def register(site: Site, posts: list[WorkerSlot], settings: WorkerSettings | Non
             if board != slot.board and settings and settings.any_cpu:
                 board = slot.device.board
             elif board is not None:
-                queue.register_board(db, board, slot.device)
+                # What an image holds cannot be seen from here.
+                in_image = settings and settings.docker_image
+                languages = () if in_image else installed_languages(gpu=slot.device.platform.is_gpu)
+                queue.register_board(db, board, replace(slot.device, languages=languages))
             registered.append(replace(slot, board=board))
     return registered
 

@@ -26,7 +26,7 @@ class Argument:
     name: str
     # Torch's name for the type of its elements. None for a number.
     dtype: str | None
-    is_output: bool
+    is_written: bool
 
 
 @dataclass(frozen=True, kw_only=True)

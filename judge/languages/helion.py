@@ -20,7 +20,7 @@ def _fault(error: BaseException, _: Path) -> Fault | None:
 
 
 def _starter(arguments: Sequence[Argument]) -> Starter:
-    target = max((each for each in arguments if each.dtype), key=lambda each: each.is_output).name
+    target = max((each for each in arguments if each.dtype), key=lambda each: each.is_written).name
     definitions = f"""
 # Tune on your own GPU, and pass the result here as config=helion.Config(...).
 @helion.kernel()

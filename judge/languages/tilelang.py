@@ -36,7 +36,7 @@ def _compile_only(_: tuple[int, int]) -> None:
 
 def _starter(arguments: Sequence[Argument]) -> Starter:
     tensors = [each for each in arguments if each.dtype]
-    target = max(tensors, key=lambda each: each.is_output).name
+    target = max(tensors, key=lambda each: each.is_written).name
     constants = [f"{each.name}_size" if each.dtype else each.name for each in arguments]
     values = [f"{each.name}.numel()" if each.dtype else each.name for each in arguments]
     typed = "".join(f'        {each.name}: T.Tensor(({each.name}_size,), "{each.dtype}"),\n' for each in tensors)

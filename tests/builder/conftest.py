@@ -2,12 +2,20 @@ import pytest
 
 from kerneljudge.judge import Judge
 from kerneljudge.judge.builder import Builder
+from kerneljudge.judge.builder.toolchain import find_toolchain
 from tests.builder.samples import PROBLEM
 
 
 @pytest.fixture(scope="package")
 def cache(tmp_path_factory):
     return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(scope="package")
+def lasting(pytestconfig, tmp_path_factory):
+    """Outlives the run, for the two builds that parse most of torch. Each notices a change to its inputs."""
+    store = getattr(pytestconfig, "cache", None)
+    return store.mkdir(f"builds-{find_toolchain().fingerprint[:16]}") if store else tmp_path_factory.mktemp("lasting")
 
 
 @pytest.fixture(scope="package")

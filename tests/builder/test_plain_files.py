@@ -27,6 +27,14 @@ def test_starter_is_accepted_once_its_kernel_is_written(check, name):
     assert result.verdict == "accepted", result.message
 
 
+def test_starter_for_a_backward_pass_is_accepted_once_both_kernels_are_written(check):
+    problem = replace(DECLARED, calls=replace(DECLARED.calls, backward=True))
+    source = filled_in(problem, "inline_cpp.py", LOOP).content
+    source = source.replace(b"torch.zeros_like(x), torch.zeros_like(weight)", b"grad_y * weight, grad_y * x")
+    result = check(Submission("a.py", source), problem)
+    assert result.verdict == "accepted", result.message + result.log
+
+
 def test_starters_run_as_they_are(check):
     assert check(filled_in(PROBLEM, "pytorch.py", "")).verdict == "accepted"
     assert check(filled_in(DECLARED, "solution.cpp", ""), DECLARED).verdict == "wrong_answer"

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from kerneljudge.judge.builder import Headers
+from kerneljudge.judge.builder import Builder, Headers
 from kerneljudge.judge.builder.messages.diagnostics import Message
 from kerneljudge.judge.builder.toolchain import find_toolchain
 from kerneljudge.judge.builder.torch_headers.lean import full_may_differ, lean_may_stand_in, lean_tree, operator_header
@@ -27,10 +27,10 @@ def included(source, header):
     return set(re.findall(r"#include <(.+)>", lean_tree(EXTENSION + source)[header].decode()))
 
 
-def test_names_that_the_thin_header_lacks_are_compiled_once_with_the_real_ones_and_loaded(cpu_judge, builder):
+def test_names_that_the_thin_header_lacks_are_compiled_once_with_the_real_ones_and_loaded(cpu_judge, lasting):
     body = "torch::NoGradGuard guard;\n  return F::dropout(at::positive(y), F::DropoutFuncOptions().training(false));"
     submission = inline_cpp("namespace F = torch::nn::functional;\n" + CPP.replace("return y;", body))
-    build, tries = built(builder, submission)
+    build, tries = built(Builder(cpu_judge.forks, lasting), submission)
     assert ([extension.headers for extension in build.extensions], tries) == ([Headers.FULL], 1), build.log
     assert build.diagnostics == ()
     assert cpu_judge.run(PROBLEM, submission, build, mode="test").verdict == "accepted"

@@ -54,11 +54,13 @@ target.close()
 
 
 @pytest.mark.parametrize("kind", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_thin_build_gives_the_same_bits_as_torchs_own(builder, tmp_path, kind):
-    environment = os.environ | {"TORCH_EXTENSIONS_DIR": str(tmp_path / "torch")}
+def test_thin_build_gives_the_same_bits_as_torchs_own(builder, lasting, tmp_path, kind):
+    environment = os.environ | {"TORCH_EXTENSIONS_DIR": str(lasting / kind)}
     environment["PATH"] += f":{Path(sys.executable).parent}"
     if kind == "cpu":
         environment["CUDA_VISIBLE_DEVICES"] = ""
+    # A run that was killed leaves it, and torch would wait for it for ever.
+    (lasting / kind / "names/lock").unlink(missing_ok=True)
     with subprocess.Popen([sys.executable, NAMES / "submission.py", tmp_path / "real.json"], env=environment) as real:
         build = builder.build(PROBLEM, Submission.read(NAMES), find_device(kind), headers=Headers.THIN)
         assert not build.failure, build.log

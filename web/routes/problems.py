@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter, Response, UploadFile
 
+from kerneljudge.contest import boards
 from kerneljudge.contest.contests import messages
 from kerneljudge.contest.contests import views as contests
 from kerneljudge.contest.problems import browsing
@@ -14,7 +15,7 @@ from kerneljudge.contest.ranking import leaderboards
 from kerneljudge.contest.submissions import intake
 from kerneljudge.contest.submissions import views as submissions
 from kerneljudge.contest.submissions.batches import Upload
-from kerneljudge.contest.tables.queue import is_cpu_board
+from kerneljudge.contest.tables.queue import EMULATED, is_cpu_board
 from kerneljudge.judge.result import Mode
 from kerneljudge.web import charts
 from kerneljudge.web.forms import Field, Lines, chosen_file
@@ -28,11 +29,15 @@ from kerneljudge.web.visit import Paged, Visit, Visiting
 STARTER = "kj_starter"
 # Code belongs to the first starter whose pattern matches its file name, a line break and its text.
 SIGNS = {
-    "solution.cu": r"^[^\n]*\.cu\n",
+    "solution.cu": r"^[^\n]*\.cu\n(?!.*include *.(cutlass|cute)/)",
+    "cutlass_kernel.cu": r"^[^\n]*\.cu\n",
     "solution.cpp": r"^[^\n]*\.cpp\n",
     "inline_cuda.py": r"^[^\n]*\.py\n.*(__global__|cuda_sources)",
     "inline_cpp.py": r"^[^\n]*\.py\n.*cpp_extension",
     "triton_kernel.py": r"^[^\n]*\.py\n.*(import|from) triton",
+    "cute_dsl_kernel.py": r"^[^\n]*\.py\n.*(import|from) cutlass",
+    "helion_kernel.py": r"^[^\n]*\.py\n.*(import|from) helion",
+    "tilelang_kernel.py": r"^[^\n]*\.py\n.*(import|from) tilelang",
     "pytorch.py": r"^[^\n]*\.py\n",
 }
 
@@ -68,10 +73,15 @@ def workspace(visit: Visiting, slug: str, starter: str = "", resume: int | None 
     """`resume` names a submission to go on from."""
     problem = browsing.get_problem(visit.site, visit.viewer, slug)
     every = browsing.starter_code(visit.site, visit.viewer, slug)
-    starters = {name: code for name, code in every.items() if _boards_for(name, problem)} or every
+    absent = boards.absent_languages(visit.site, problem.boards)
+    usable = {
+        name: code for name, code in every.items() if not any(each.is_used_in([code.encode()]) for each in absent)
+    }
+    starters = {name: code for name, code in usable.items() if _boards_for(name, problem)} or every
     resumed = _draft_from(visit, resume) if resume else None
     wishes = (starter, resumed.starter_among(starters) if resumed else None, visit.request.cookies.get(STARTER))
-    name = next(wish for wish in (*wishes, *starters) if wish in starters)
+    rankable = (name for name in starters if _boards_for(name, problem) != [EMULATED])
+    name = next(wish for wish in (*wishes, *rankable, *starters) if wish in starters)
     response = visit.page(
         "problems/workspace.html",
         problem=problem,
@@ -150,7 +160,7 @@ def list_submissions(visit: Visiting, slug: str, paging: Paged, everyone: bool =
 
 
 def _boards_for(starter: str, problem: ProblemView) -> list[str]:
-    """PyTorch runs on every board, C++ is for `cpu`, and the rest is for GPUs."""
+    """PyTorch runs on every board, C++ is for `cpu`, and the rest is for GPUs and the emulator."""
     return [board for board in problem.boards if starter == "pytorch.py" or ("cpp" in starter) == is_cpu_board(board)]
 
 

@@ -27,6 +27,7 @@ class _Outline:
     init: _Signature
     forward: _Signature
     parameters: list[Parameter]
+    backward: bool
 
 
 def python_starters(problem: Problem) -> dict[str, str]:
@@ -63,7 +64,9 @@ def _outline(problem: Problem) -> _Outline:
         f"float* out = torch.empty_like({first})",
         f"int64_t n = {first}.numel()",
     ]
-    return _Outline(_signature(methods.get("__init__")), forward, parse_entry(problem.entry or guess))
+    return _Outline(
+        _signature(methods.get("__init__")), forward, parse_entry(problem.entry or guess), problem.calls.backward
+    )
 
 
 def _signature(method: ast.FunctionDef | None) -> _Signature:
@@ -115,7 +118,7 @@ def _inline(outline: _Outline, *, cuda: bool) -> str:
 
 def _in_kernel_languages(outline: _Outline) -> Iterator[tuple[str, str]]:
     arguments = [
-        Argument(each.name, TYPES[each.type].dtype if each.is_pointer else None, each.is_output)
+        Argument(each.name, TYPES[each.type].dtype if each.is_pointer else None, each.is_written)
         for each in outline.parameters
     ]
     # The one that comes with torch goes first.
@@ -137,13 +140,38 @@ def _python(outline: _Outline, imports: str, definitions: str, function: str) ->
         )
 
     outputs = [parameter for parameter in parameters if parameter.is_output]
-    arguments = [p.name if p.is_output else value(p) for p in parameters]
-    forward = [f"        {parameter.name} = {value(parameter)}" for parameter in outputs]
-    forward += [
-        wrapped_call(function, arguments, " " * 8),
-        f"        return {', '.join(output.name for output in outputs)}",
-    ]
+    forward = ["        # Inputs keep the strides that get_inputs gave them."]
+    forward += [f"        {parameter.name} = {value(parameter)}" for parameter in outputs]
+    returned = ", ".join(output.name for output in outputs)
+    if outline.backward and outputs:
+        definitions += f"\n\n{_autograd_function(parameters, function)}"
+        inputs = [value(parameter) for parameter in parameters if not parameter.is_output]
+        forward.append(wrapped_call("return Kernels.apply", [f"[{returned}]", *inputs, "*self.parameters()"], " " * 8))
+    else:
+        forward.append(wrapped_call(function, [p.name if p.is_output else value(p) for p in parameters], " " * 8))
+        forward += [f"        return {returned}"] if outputs else []
     return f"import torch\n{imports}\n{_IMPORT_MODEL}\n{definitions}\n\n{_model(outline, kept, forward)}"
+
+
+def _autograd_function(parameters: list[Parameter], function: str) -> str:
+    outputs = [parameter.name for parameter in parameters if parameter.is_output]
+    inputs = [parameter for parameter in parameters if not parameter.is_output]
+    saved = ", ".join([*(each.name for each in inputs if each.is_pointer), "*weights"])
+    gradients = [f"torch.zeros_like({each.name})" if each.is_pointer else "None" for each in inputs]
+    return f"""class Kernels(torch.autograd.Function):
+    @staticmethod
+    def forward({", ".join(["ctx", "outputs", *(each.name for each in inputs)])}, *weights):
+        [{", ".join(outputs)}] = outputs
+{wrapped_call(function, [each.name for each in parameters], " " * 8)}
+        ctx.save_for_backward({saved})
+        return {", ".join(outputs)}
+
+    @staticmethod
+    def backward(ctx, {", ".join(f"grad_{name}" for name in outputs)}):
+        [{saved}] = ctx.saved_tensors
+        # Your backward kernels. Return one gradient for each argument of forward.
+        return {", ".join(["None", *gradients])}, *map(torch.zeros_like, weights)
+"""
 
 
 def _pytorch(outline: _Outline) -> str:

@@ -80,18 +80,20 @@ struct Function {
     return nullptr;
   }
 
-  // Torch's wrapper turns every standard exception into a RuntimeError; bare pybind11 tells some apart.
+  static void raise_as_torch_does() { torch::translate_exception_to_python(std::current_exception()); }
+
+  // Torch's wrapper and bare pybind11 give standard exceptions different Python types.
   Object* raise_current_exception() const {
     try {
       throw;
     } catch (const c10::Error&) {
-      torch::translate_exception_to_python(std::current_exception());
+      raise_as_torch_does();
     } catch (const NotImplemented& error) {
       PyErr_SetString(PyExc_NotImplementedError, error.what());
     } catch (const std::out_of_range& error) {
-      PyErr_SetString(wrapped ? PyExc_RuntimeError : PyExc_IndexError, error.what());
+      wrapped ? raise_as_torch_does() : PyErr_SetString(PyExc_IndexError, error.what());
     } catch (const std::invalid_argument& error) {
-      PyErr_SetString(wrapped ? PyExc_RuntimeError : PyExc_ValueError, error.what());
+      wrapped ? raise_as_torch_does() : PyErr_SetString(PyExc_ValueError, error.what());
     } catch (const std::exception& error) {
       PyErr_SetString(PyExc_RuntimeError, error.what());
     } catch (...) {
