@@ -1,9 +1,12 @@
 """Triton. It builds a launcher library in the sandbox, so the judge sees that its kernels ran."""
 
+import contextlib
+import ctypes
 import json
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 from kerneljudge.judge.languages import Argument, Fault, Language, Starter, is_instance
@@ -26,8 +29,31 @@ def compilation_reason(error: BaseException) -> str:
 
 
 def link_no_driver() -> None:
-    """A builder has no libcuda, and a player has loaded it. This also keeps its path out of the launchers' keys."""
-    vars(import_module("triton.backends.nvidia.driver")).update(libraries=[], library_dirs=list)
+    """A builder has no libcuda to link the launchers to. This also keeps its path out of their cache keys."""
+
+    def load_driver() -> list[str]:
+        with contextlib.suppress(OSError):
+            ctypes.CDLL("libcuda.so.1", ctypes.RTLD_GLOBAL)
+        return []
+
+    vars(import_module("triton.backends.nvidia.driver")).update(libraries=[], library_dirs=load_driver)
+
+
+def keep_tuning() -> None:
+    """Triton stores the autotuner's times as JSON, and fails on a key or a setting that JSON cannot hold."""
+    import triton
+
+    through_cache = triton.runtime.Autotuner.check_disk_cache
+
+    def tune(tuner: object, key: Sequence[object], configs: Sequence[Any], run_each: Callable[[], None]) -> bool:
+        values = [*key, *(value for config in configs for value in config.kwargs.values())]
+        if all(type(value) in (bool, int, float, str, NoneType) for value in values):
+            return bool(through_cache(tuner, key, configs, run_each))
+        run_each()
+        return False
+
+    triton.runtime.Autotuner.check_disk_cache = tune
+    triton.knobs.autotuning.cache = True
 
 
 def compile_only(capability: tuple[int, int]) -> None:
@@ -110,7 +136,6 @@ LANGUAGES = (
         starter=_starter,
         fault=_fault,
         caches=(CACHE,),
-        environment={"TRITON_CACHE_AUTOTUNING": "1"},
         preloads=("triton",),
         compile_only=compile_only,
     ),

@@ -1,6 +1,7 @@
 """All that needs no GPU. A test that needs a language's package skips without it."""
 
 import ast
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -115,6 +116,34 @@ def test_a_builder_compiles_for_the_public_cases_and_for_one_entrant(cpu_judge, 
         return any("Compiling kernels" in str(text) for text in said)
 
     assert [build("ada"), build("ada"), build("bob")] == [True, False, True]
+
+
+TUNING = """
+import pathlib, torch, triton, triton.language as tl
+from kerneljudge.judge.languages.triton import compile_only
+from kerneljudge.judge.runtime.loading.preloads import triton as _
+
+as_in_a_player = triton.runtime.Autotuner.check_disk_cache
+compile_only((9, 0))
+triton.runtime.Autotuner.check_disk_cache = as_in_a_player
+triton.runtime.driver.active.get_current_device = lambda: 0
+
+@triton.jit
+def kernel(x, KIND: tl.constexpr):
+    pass
+
+for kind, kept in ((tl.float16, 0), ((1, 2), 0), (5, 1)):
+    configs = [triton.Config({"KIND": kind}, num_warps=warps) for warps in (1, 2)]
+    for _ in range(2):
+        triton.autotune(configs, key=[])(kernel)[(1,)](torch.empty(1))
+    assert len(list(pathlib.Path.home().rglob("*.autotune.json"))) == kept
+"""
+
+
+def test_tuning_is_kept_unless_triton_could_not_store_it(tmp_path):
+    need("Triton")
+    (tmp_path / "tuning.py").write_text(TUNING)
+    subprocess.run([sys.executable, tmp_path / "tuning.py"], env=os.environ | {"HOME": str(tmp_path)}, check=True)
 
 
 def test_preloading_does_not_start_the_driver():

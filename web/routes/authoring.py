@@ -36,7 +36,7 @@ def new_problem(visit: Visiting, slug: str = "", base: int | None = None) -> Res
         slug=slug,
         base=base,
         revision=browsing.get_problem(visit.site, visit.viewer, slug).revision if base else None,
-        boards=boards.list_boards(visit.site),
+        boards=boards.list_timed_boards(visit.site),
     )
 
 

@@ -64,7 +64,7 @@ NO_GPU = Refusal(
     Verdict.COMPILE_ERROR,
     say(
         "This is CUDA code, and there is no GPU to run it on: the cpu board never stands in for one. "
-        "Judge it on a GPU, or send C++ or plain PyTorch."
+        "Judge it on a GPU, test it on the emulated board, or send C++ or plain PyTorch."
     ),
 )
 
