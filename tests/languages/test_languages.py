@@ -148,6 +148,8 @@ def test_tuning_is_kept_unless_triton_could_not_store_it(tmp_path):
 
 def test_preloading_does_not_start_the_driver():
     need("Triton")
+    if metadata.version("torch").endswith("+cpu"):
+        pytest.skip("this build of torch has no driver to start; scripts/test-torch installs one that has")
     script = (
         "import os, torch\ntorch._C._cuda_getDeviceCount = torch._C._cuda_init = lambda: os._exit(3)\n"
         "from kerneljudge.judge.runtime.loading.preloads import dynamo, triton"
