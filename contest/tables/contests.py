@@ -1,9 +1,10 @@
 """Contests, who takes part, and what is said in them."""
 
+import secrets
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey, ForeignKeyConstraint
+from sqlalchemy import ForeignKey, ForeignKeyConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from kerneljudge.contest.tables.accounts import Entrant, User
@@ -21,6 +22,19 @@ class Rule(StrEnum):
 class Admission(StrEnum):
     OPEN = "open"
     BY_ORGANIZER = "by_organizer"
+
+
+class StandingsShown(StrEnum):
+    """What anyone but an organizer sees of other entrants' results."""
+
+    NAMES = "names"
+    PSEUDONYMS = "pseudonyms"
+    OWN_ROW = "own_row"
+
+
+def new_pseudonym() -> str:
+    """No name starts with #. The letters are those that are hard to mistake for another."""
+    return "#" + "".join(secrets.choice("23456789ABCDEFGHJKMNPQRSTVWXYZ") for _ in range(8))
 
 
 class Contest(Base):
@@ -43,6 +57,9 @@ class Contest(Base):
     unsolved_speedup: Mapped[float]
     opens_sources: Mapped[bool]
     finalists: Mapped[int]
+    # Only its entrants and the organizers know of it. See `contest.privacy`.
+    private: Mapped[bool] = mapped_column(default=False, server_default=false())
+    standings_shown: Mapped[StandingsShown] = mapped_column(default=StandingsShown.NAMES, server_default="names")
     # Set once the contest has ended, its submissions are judged and its leaders have been measured again.
     settled: Mapped[bool] = mapped_column(default=False)
 
@@ -71,6 +88,10 @@ class Registration(Base):
     entrant_id: Mapped[int] = mapped_column(ForeignKey("entrants.id"), primary_key=True, index=True)
     created_at: Mapped[datetime] = mapped_column(default=now)
     disqualified_for: Mapped[str | None]
+    pseudonym: Mapped[str] = mapped_column(default=new_pseudonym, server_default="")
+    # As a class list has them. Only organizers may read these two.
+    student_number: Mapped[str | None]
+    student_name: Mapped[str | None]
 
     entrant: Mapped[Entrant] = relationship(lazy="joined", innerjoin=True)
     members: Mapped[list["RegisteredMember"]] = relationship(
