@@ -15,6 +15,7 @@ from rich.console import Console
 from kerneljudge.cli.arguments import swapped
 from kerneljudge.cli.batch import run_batch
 from kerneljudge.cli.devices import device_for
+from kerneljudge.cli.options import job_options
 from kerneljudge.cli.report import EXIT_STATUS, exit_status, plain, print_result
 from kerneljudge.cli.trusted import trusted_option
 from kerneljudge.cli.tuning import save_listings
@@ -22,13 +23,16 @@ from kerneljudge.judge import (
     Judge,
     Mode,
     NoDeviceError,
+    Options,
     Problem,
     ProblemError,
     Result,
     Submission,
     SubmissionError,
     Verdict,
+    feedback,
     load_problem,
+    with_options,
 )
 from kerneljudge.judge.batch import Judged, Pair, Pairing, find_pairs, holds_problems, judge_pair
 from kerneljudge.judge.device import platform_names
@@ -86,10 +90,10 @@ def _owning_faults() -> Iterator[None]:
     is_flag=True,
     help="After an accepted, timed verdict, also time the reference under torch.compile.",
 )
-@click.option("--backward", is_flag=True, help="Also check and time the gradients of the inputs and the parameters.")
-@click.option("--training", is_flag=True, help="Run the models in training mode, and check their running statistics.")
+@job_options
 @trusted_option
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object; for a batch, one a line.")
+@click.option("--feedback", "as_feedback", is_flag=True, help="Print the result as a short text for a language model.")
 @_owning_faults()
 def command(
     problem: str,
@@ -100,8 +104,8 @@ def command(
     listings: Path | None,
     as_json: bool,
     torch_compile: bool = False,
-    backward: bool = False,
-    training: bool = False,
+    options: Options | None = None,
+    as_feedback: bool = False,
 ) -> None:
     """Judge SUBMISSION on this machine.
 
@@ -115,17 +119,18 @@ def command(
     """
     if time_limit is not None and math.isnan(time_limit):
         raise click.BadParameter("nan is not a number of seconds.", param_hint="'--time-limit'")
-    options = {name: True for name, given in (("backward", backward), ("training", training)) if given}
+    if as_json and as_feedback:
+        raise WrongUsage("Give --json or --feedback, not both.")
 
     def adjust(loaded: Problem) -> Problem:
-        return loaded.called_with(**options)
+        return with_options(loaded, options or Options())
 
     try:
         is_batch = submission is None or _is_batch(Path(problem), Path(submission))
         if listings and (is_batch or mode != Mode.PROFILE):
             raise WrongUsage("--listings needs --mode profile, and one submission.")
-        if torch_compile and is_batch:
-            raise WrongUsage("--torch-compile needs one submission, not a batch.")
+        if is_batch and (torch_compile or as_feedback):
+            raise WrongUsage(f"--{'feedback' if as_feedback else 'torch-compile'} needs one submission, not a batch.")
         if submission is None or is_batch:
             sys.exit(_judge_batch(_pairing(problem, submission), device, mode, time_limit, as_json, adjust))
         result = _judge_one(problem, submission, device, mode, time_limit, torch_compile, adjust)
@@ -136,6 +141,8 @@ def command(
         raise WrongUsage(str(error)) from error
     if as_json:
         click.echo(json.dumps(result.to_dict()))
+    elif as_feedback:
+        click.echo(feedback(result))
     else:
         print_result(result)
     if listings and result.profile:

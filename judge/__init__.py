@@ -3,12 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from kerneljudge.judge.result import CaseResult, Mode, Result, Verdict
+from kerneljudge.judge.feedback import feedback
+from kerneljudge.judge.options import OptionError, Options
+from kerneljudge.judge.result import CaseResult, Flag, Mode, Result, Verdict
 
 if TYPE_CHECKING:
     from kerneljudge.judge.device import Device, DeviceKind, NoDeviceError
     from kerneljudge.judge.engine import BuildNeeded, Cancelled, Judge, judge
-    from kerneljudge.judge.problem import Problem, ProblemError, load_problem
+    from kerneljudge.judge.problem import Problem, ProblemError, load_problem, with_options
     from kerneljudge.judge.submission import Submission, SubmissionError
 
 __all__ = [
@@ -17,17 +19,22 @@ __all__ = [
     "CaseResult",
     "Device",
     "DeviceKind",
+    "Flag",
     "Judge",
     "Mode",
     "NoDeviceError",
+    "OptionError",
+    "Options",
     "Problem",
     "ProblemError",
     "Result",
     "Submission",
     "SubmissionError",
     "Verdict",
+    "feedback",
     "judge",
     "load_problem",
+    "with_options",
 ]
 
 if not TYPE_CHECKING:

@@ -21,7 +21,8 @@ from kerneljudge.judge.controller.rules import hold_to_rules
 from kerneljudge.judge.controller.self_test import SelfTest, run_self_test
 from kerneljudge.judge.controller.sweep import build_settings, run_settings
 from kerneljudge.judge.device import Device, DeviceKind, find_device
-from kerneljudge.judge.problem import Problem, load_problem
+from kerneljudge.judge.options import Options
+from kerneljudge.judge.problem import Problem, load_problem, with_options
 from kerneljudge.judge.problem.model import Case
 from kerneljudge.judge.problem.roofline import Ceilings
 from kerneljudge.judge.profiling import Reruns, profiler_for, with_profile
@@ -301,7 +302,12 @@ class Judge:
             note = say("The code ran unconfined, so this result holds only if the code is honest.")
             result = result.flagged(Flag.UNCONFINED, note)
         return replace(
-            result, mode=mode, problem=problem.slug, problem_version=problem.version, environment=environment
+            result,
+            mode=mode,
+            problem=problem.slug,
+            problem_version=problem.version,
+            environment=environment,
+            options=problem.options,
         )
 
     @contextlib.contextmanager
@@ -330,10 +336,12 @@ def judge(
     mode: Mode | str = Mode.RANKED,
     time_limit: float | None = None,
     progress: Progress | None = None,
+    options: Options | None = None,
 ) -> Result:
     """Judge one file. `problem` is a library slug, a folder or a bare file. For many, keep a `Judge`."""
     with Judge(device) as one_off:
         problem = problem if isinstance(problem, Problem) else load_problem(problem)
+        problem = with_options(problem, options or Options())
         submission = submission if isinstance(submission, Submission) else Submission.read(submission)
         return one_off.judge(problem, submission, mode=mode, time_limit=time_limit, progress=progress)
 

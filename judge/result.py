@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import msgspec
 
+from kerneljudge.judge.options import Options
 from kerneljudge.judge.text import Text
 
 
@@ -228,6 +229,8 @@ class Result:
     log: str = ""
     profile: Profile | None = None
     sweep: Sweep | None = None
+    # Those that the job was given. Their sizes include the ones that `shrink` chose.
+    options: Options | None = None
 
     def __post_init__(self) -> None:
         if self.speedup is not None and self.verdict is not Verdict.ACCEPTED:

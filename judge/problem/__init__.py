@@ -11,6 +11,7 @@ from kerneljudge.judge.problem.model import (
     Problem,
     ProblemError,
 )
+from kerneljudge.judge.problem.posing import with_options
 
 __all__ = [
     "Allclose",
@@ -25,4 +26,5 @@ __all__ = [
     "load_problem",
     "problem_from_files",
     "problem_from_upload",
+    "with_options",
 ]

@@ -10,6 +10,7 @@ from typing import Any
 from kerneljudge.judge.device import DeviceKind
 from kerneljudge.judge.files import pack_zip, text_of
 from kerneljudge.judge.languages import is_compiled
+from kerneljudge.judge.options import Dtype, Options
 from kerneljudge.judge.problem.pictures import with_pictures
 from kerneljudge.judge.result import Verdict
 from kerneljudge.judge.text import Text
@@ -90,6 +91,9 @@ class CallOptions:
     training: bool = False
     # Arguments and running statistics that are no part of the answer.
     scratch: tuple[str, ...] = ()
+    # These two come from `Options`.
+    dtype: Dtype | None = None
+    harden: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,6 +139,8 @@ class Problem:
     titles: Mapping[str, str] = field(default_factory=dict)
     statements: Mapping[str, str] = field(default_factory=dict)
     solutions: tuple[KnownSolution, ...] = ()
+    # Those that `with_options` has applied.
+    options: Options | None = None
 
     @property
     def bare(self) -> bool:
