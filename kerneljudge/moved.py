@@ -140,6 +140,7 @@ NAMES = {
     "contest.submissions.views.QUICKEST_POLL_SECONDS": "retired.waiting.QUICKEST_POLL_SECONDS",
     "contest.submissions.views.SLOWEST_POLL_SECONDS": "retired.waiting.SLOWEST_POLL_SECONDS",
     "contest.tables.queue.Pin": "contest.tables.queue.DeviceAffinity",
+    "judge.batch.judging.THRESHOLDS": "judge.batch.summary.THRESHOLDS",
     "judge.backend.ProcessJudge": "judge.backends.process.ProcessJudge",
     "judge.build.board.imitate_board": "judge.runtime.device_runtime.imitate_board",
     "judge.build.board.prepare_board": "judge.runtime.device_runtime.prepare_board",

@@ -1,16 +1,19 @@
 """Judging a folder of pairs: which submission belongs to which problem, and what the verdicts add up to."""
 
-from kerneljudge.judge.batch.judging import Judged, Summary, judge_pair, summarize
+from kerneljudge.judge.batch.judging import Judged, judge_pair, summarize
 from kerneljudge.judge.batch.pairing import Pair, Pairing, Unpaired, find_pairs, holds_problems
+from kerneljudge.judge.batch.summary import Sample, Summary, summarize_samples
 
 __all__ = [
     "Judged",
     "Pair",
     "Pairing",
+    "Sample",
     "Summary",
     "Unpaired",
     "find_pairs",
     "holds_problems",
     "judge_pair",
     "summarize",
+    "summarize_samples",
 ]

@@ -8,7 +8,10 @@ from typing import Self
 
 _LEVEL = re.compile(r"\b(?:level|lvl|l) (\d+)\b")
 _NUMBERED = re.compile(r"\b(?:problem|prob|task|p) (?:id )?(\d+)\b")
-_SAMPLE = re.compile(r"\b(?:sample|turn|round|attempt|iter|trial|run|v) (?:id )?\d+\b")
+_SAMPLE = re.compile(
+    r"\b(?:attempt|candidate|completion|gen|generation|iter|iteration|response|rollout|round|run|s|sample|seed|step|"
+    r"trial|try|turn|v|version) (?:id )?\d+\b"
+)
 # What people add to a problem's name to say which side a file is.
 _ROLE = re.compile(
     "baseline|best|code|cpp|cuda|cudacode|gen|generated|kernel|model|new|opt|optimized|output|problem|pytorch|ref|"
@@ -28,7 +31,7 @@ class Name:
 
     @classmethod
     def of(cls, stem: str) -> Self:
-        text = " ".join(re.findall(r"\d+|[^\W\d_]+", unicodedata.normalize("NFKC", stem).casefold()))
+        text = _spaced(stem)
         level = _LEVEL.search(text)
         # Not the L1 of L1Norm.
         if level and level[0].startswith("l ") and not _NUMBERED.search(text):
@@ -55,6 +58,15 @@ class Name:
         # 19_Sigmoid is no answer to 19_ReLU: it belongs to another level.
         agrees = self.labelled or not size or all(word.isdigit() or word in problem.words for word in self.words)
         return (2, 0) if same_number and agrees else (0, 0)
+
+
+def without_sample(stem: str) -> str:
+    """The same for `19_ReLU_sample_0` and `19_ReLU_sample_1`."""
+    return " ".join(_SAMPLE.sub("", _spaced(stem)).split())
+
+
+def _spaced(stem: str) -> str:
+    return " ".join(re.findall(r"\d+|[^\W\d_]+", unicodedata.normalize("NFKC", stem).casefold()))
 
 
 def level_of(names: Sequence[Name]) -> int | None:

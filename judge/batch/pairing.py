@@ -3,12 +3,12 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from kerneljudge.judge.batch.names import Name, level_of
+from kerneljudge.judge.batch.names import Name, level_of, without_sample
 from kerneljudge.judge.conventions import defines_entry
 from kerneljudge.judge.files import FileError, is_clutter, natural_order, read_file, suffix
 from kerneljudge.judge.problem.model import MANIFEST, ProblemError
@@ -24,6 +24,8 @@ _PROBLEM_NAMES = (rb"\bclass[ \t]+Model\b", rb"\bget_inputs\b")
 class Pair:
     problem: Path
     submission: Path
+    # For a file that is its own problem: what it has in common with the other samples of that problem.
+    sample_of: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,13 @@ class _Entry:
         """A problem in `19_ReLU/reference.py` goes by its folder's name."""
         return next((name for name in self.names if name.words or name.number is not None), self.names[0])
 
+    @property
+    def sample_of(self) -> tuple[str, ...]:
+        """Empty if its path has only a sample's number, since such files may be of any problems."""
+        parts = (*self.path.parent.relative_to(self.root).parts, self.path.stem)
+        is_named = any(name.words or name.number is not None for name in self.names[:-1])
+        return tuple(filter(None, map(without_sample, parts))) if is_named else ()
+
 
 def holds_problems(folder: Path) -> bool:
     """Whether it is a folder of problems, and not one problem's folder."""
@@ -109,7 +118,7 @@ def find_pairs(problems: Path, submissions: Path | None = None) -> Pairing:
             # A helper, or a copy of the problem. A model's failed answer lacks the entry too, but has a problem's name.
             continue
         if len(matches) == 1:
-            pairs.append(Pair(matches[0].path, answer.path))
+            pairs.append(Pair(matches[0].path, answer.path, answer.sample_of if matches[0] is answer else ()))
         else:
             unpaired.append(Unpaired(answer.path, _why_unpaired(matches)))
     answered = {pair.problem for pair in pairs}

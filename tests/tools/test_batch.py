@@ -1,12 +1,23 @@
 import json
+from itertools import combinations
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 from click.testing import CliRunner
 
 from kerneljudge.cli.main import main
 from kerneljudge.judge import Mode, Result, Verdict
-from kerneljudge.judge.batch import Judged, Pair, Pairing, find_pairs, holds_problems, summarize
+from kerneljudge.judge.batch import (
+    Judged,
+    Pair,
+    Pairing,
+    Sample,
+    find_pairs,
+    holds_problems,
+    summarize,
+    summarize_samples,
+)
 from tests.tools.samples import CASES
 
 PROBLEM = (CASES / "affine.py").read_text()
@@ -52,6 +63,9 @@ def problems(tmp_path_factory):
         ("level1/19_ReLU/1.py", "level1/19_ReLU.py"),
         ("level1/20/1.py", "level1/20_LeakyReLU.py"),
         ("level_2/problem_76/sample_1/kernel.py", "level2/76_Gemm_Add_ReLU.py"),
+        ("level1/19_s3.py", "level1/19_ReLU.py"),
+        ("level1/rollout_7/19_candidate2.py", "level1/19_ReLU.py"),
+        ("seed_1_20_LeakyReLU.py", "level1/20_LeakyReLU.py"),
         ("gemm_add_relu.cu", "level2/76_Gemm_Add_ReLU.py"),
         ("groupnorm_cuda.py", "own/groupnorm_torch.py"),
         ("归一化_优化.py", "own/归一化.py"),
@@ -107,6 +121,33 @@ def test_fast_p_counts_failures_and_weighs_problems_alike():
     ]
     fast_p = summarize(judged, Pairing((), (), ())).fast_p
     assert fast_p == {"0": 2.75 / 4, "0.5": 2.75 / 4, "0.8": 2.5 / 4, "1": 1.5 / 4, "1.5": 1 / 4, "2": 1 / 4}
+
+
+def test_pass_at_k_is_the_share_of_all_draws_that_hold_a_right_sample():
+    right = {"a": [1, 0, 0, 0, 0, 0, 1], "b": [0] * 6, "c": [1] * 8, "d": [0, 0, 0, 0, 0, 1]}
+    samples = [Sample(name, Verdict.ACCEPTED if ok else Verdict.TIME_LIMIT) for name in right for ok in right[name]]
+    counted = {str(k): fmean(fmean(map(any, combinations(own, k))) for own in right.values()) for k in range(1, 7)}
+    assert summarize_samples(samples, timed=False).pass_at_k == pytest.approx(counted)
+    assert summarize_samples([], timed=True).pass_at_k == {}
+
+
+def test_a_flagged_answer_is_named_and_has_figures_without_it():
+    samples = [
+        Sample("relu", Verdict.ACCEPTED, 1.92, ("weak_problem", "no_own_kernel")),
+        Sample("relu", Verdict.WRONG_ANSWER, None, ("weak_problem",)),
+        Sample("gemm", Verdict.ACCEPTED, 1.2, ("too_short",)),
+        Sample("gemm", Verdict.ACCEPTED, 1.1, ("no_own_kernel",)),
+    ]
+    summary = summarize_samples(samples, timed=True)
+    assert summary.flagged == {"weak_problem": 1, "no_own_kernel": 2}
+    assert (summary.fast_p["1"], summary.unflagged_fast_p["1"]) == (0.75, 0.25)
+    assert (summary.pass_at_k["2"], summary.unflagged_pass_at_k["2"]) == (1, 0.5)
+
+
+def test_samples_that_hold_their_own_problem_are_grouped_by_name(tmp_path):
+    names = ["19_ReLU_sample_0", "19_ReLU_sample_1", "run_1/20", "run_2/20", "tanh/try1", "tanh/try2", "s1", "s2"]
+    pairing = find_pairs(write(tmp_path, {f"{name}.py": PROBLEM + RIGHT for name in names}))
+    assert summarize([Judged(pair, Result.of(Verdict.ACCEPTED)) for pair in pairing.pairs], pairing).problems == 5
 
 
 def test_the_command_goes_on_past_failures_and_writes_json_lines(tmp_path):
