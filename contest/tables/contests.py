@@ -1,10 +1,12 @@
 """Contests, who takes part, and what is said in them."""
 
 import secrets
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey, ForeignKeyConstraint, false
+from sqlalchemy import ColumnElement, ForeignKey, ForeignKeyConstraint, false, func
+from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from kerneljudge.contest.tables.accounts import Entrant, User
@@ -30,6 +32,23 @@ class StandingsShown(StrEnum):
     NAMES = "names"
     PSEUDONYMS = "pseudonyms"
     OWN_ROW = "own_row"
+
+
+class Measure(StrEnum):
+    ACCEPTED = "accepted"
+    TIME_US = "time_us"
+    SPEEDUP = "speedup"
+    SPEED_OF_LIGHT = "speed_of_light"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Band:
+    """An accepted submission that reaches the threshold earns this share of its problem's points."""
+
+    measure: Measure
+    # The most for a time, and the least for the other figures. The speed of light is 1.
+    threshold: float = 0.0
+    share: float
 
 
 def new_pseudonym() -> str:
@@ -60,12 +79,33 @@ class Contest(Base):
     # Only its entrants and the organizers know of it. See `contest.privacy`.
     private: Mapped[bool] = mapped_column(default=False, server_default=false())
     standings_shown: Mapped[StandingsShown] = mapped_column(default=StandingsShown.NAMES, server_default="names")
+    late_days: Mapped[int] = mapped_column(default=0, server_default="0")
+    late_penalty: Mapped[float] = mapped_column(default=0.0, server_default="0")
+    max_submissions: Mapped[int | None]
+    chooses_final: Mapped[bool] = mapped_column(default=False, server_default=false())
+    # When an organizer ended it early. That cuts late days and earlier extensions short too.
+    stopped_at: Mapped[datetime | None]
+    # Where late days or an extension reach past the end. `deadlines.work_out` keeps it true.
+    overtime_until: Mapped[datetime | None]
     # Set once the contest has ended, its submissions are judged and its leaders have been measured again.
     settled: Mapped[bool] = mapped_column(default=False)
 
     problems: Mapped[list["ContestProblem"]] = relationship(
         order_by="ContestProblem.position", cascade="all, delete-orphan"
     )
+
+    @hybrid_property
+    def closes_at(self) -> datetime:
+        """The contest runs until then. Nothing that is received later counts for anyone."""
+        return self.overtime_until or self.ends_at
+
+    @closes_at.inplace.expression
+    @classmethod
+    def _closes_at(cls) -> ColumnElement[datetime]:
+        return func.coalesce(cls.overtime_until, cls.ends_at)
+
+    def entry_for(self, problem_id: int) -> "ContestProblem":
+        return next(entry for entry in self.problems if entry.problem_id == problem_id)
 
 
 class ContestProblem(Base):
@@ -77,6 +117,10 @@ class ContestProblem(Base):
     points: Mapped[float]
     # The `ProblemVersion.task`s whose results count. A version published after the end is added, and replaces none.
     tasks: Mapped[tuple[str, ...]] = mapped_column(TypedJson(tuple[str, ...]))
+    # For both, None is the contest's end. See `contest.deadlines`.
+    due_at: Mapped[datetime | None]
+    closes_at: Mapped[datetime | None]
+    bands: Mapped[tuple[Band, ...]] = mapped_column(TypedJson(tuple[Band, ...]), default=(), server_default="[]")
 
     problem: Mapped[Problem] = relationship(lazy="joined", innerjoin=True)
 
