@@ -8,7 +8,7 @@ from enum import StrEnum
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import arrivals, audit, boards, inputs, problem_storage, schedule
+from kerneljudge.contest import arrivals, audit, boards, inputs, problem_storage
 from kerneljudge.contest.accounts import limits
 from kerneljudge.contest.download import Download
 from kerneljudge.contest.errors import Conflict, Forbidden, NotFound
@@ -25,6 +25,7 @@ from kerneljudge.contest.tables.contributions import Comment, Contribution, Deci
 from kerneljudge.contest.tables.problems import Problem, VersionState
 from kerneljudge.contest.tables.submissions import Submission
 from kerneljudge.contest.viewer import Viewer
+from kerneljudge.contest.visibility import find_contest
 from kerneljudge.judge import problem as definitions
 from kerneljudge.judge.result import Mode, Verdict
 from kerneljudge.judge.text import say
@@ -104,7 +105,7 @@ def _propose(
     received_at: datetime,
 ) -> ContributionView:
     with site.writing() as db:
-        chosen = schedule.find_contest(db, contest) if contest else None
+        chosen = find_contest(db, viewer, contest) if contest else None
         if chosen and not chosen.starts_at <= received_at < chosen.ends_at:
             raise Conflict(say("$contest is not running.", contest=chosen.title))
         contribution = Contribution(

@@ -1,19 +1,33 @@
 """What is hidden from whom. Lists and single look-ups both filter by these conditions, so they cannot disagree."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 from sqlalchemy import ColumnElement, Exists, and_, bindparam, exists, or_, select, true
 from sqlalchemy.orm import InstrumentedAttribute, Session, aliased, joinedload
 
-from kerneljudge.contest import inputs
+from kerneljudge.contest import inputs, privacy
 from kerneljudge.contest.errors import NotFound
 from kerneljudge.contest.tables.base import UtcDateTime, now
 from kerneljudge.contest.tables.contests import Contest, ContestProblem
+from kerneljudge.contest.tables.contributions import Contribution
 from kerneljudge.contest.tables.problems import Problem, ProblemVersion
 from kerneljudge.contest.tables.submissions import Submission
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.judge.result import Mode
 from kerneljudge.judge.text import say
+
+# Putting a viewer's conditions together costs more than running them.
+VIEWERS_KEPT = 256
+
+_NOW = bindparam("now", callable_=now, type_=UtcDateTime)
+
+
+def find_contest(db: Session, viewer: Viewer, slug: str) -> Contest:
+    """For whatever a contestant or a visitor can ask. `schedule.find_contest` finds the private ones too."""
+    contest = db.scalar(select(Contest).where(Contest.slug == slug)) if inputs.is_slug(slug) else None
+    if visible := privacy.if_visible(db, viewer, contest):
+        return visible
+    raise NotFound(say("There is no such contest."))
 
 
 def in_contest(problem_id: InstrumentedAttribute[int] | int, *conditions: ColumnElement[bool]) -> Exists:
@@ -27,14 +41,33 @@ def in_contest(problem_id: InstrumentedAttribute[int] | int, *conditions: Column
 @cache
 def problem_is_public() -> ColumnElement[bool]:
     """Built once, since nearly every request needs it. The clock is read each time that it is run."""
-    moment = bindparam("now", callable_=now, type_=UtcDateTime)
     # What one contest has shown, the next cannot hide: the standings of the first still link to it.
-    shown = in_contest(Problem.id, Contest.starts_at <= moment)
+    shown = in_contest(Problem.id, Contest.starts_at <= _NOW, ~Contest.private)
     return and_(Problem.current_id.is_not(None), shown | (Problem.published & ~in_contest(Problem.id)))
 
 
+@lru_cache(VIEWERS_KEPT)
 def problem_is_visible(viewer: Viewer) -> ColumnElement[bool]:
-    return true() if viewer.is_organizer else problem_is_public()
+    if viewer.is_organizer:
+        return true()
+    if viewer.id is None:
+        return problem_is_public()
+    entered = Contest.private.is_(True), Contest.starts_at <= _NOW, Contest.id.in_(privacy.contests_of(viewer.id))
+    return problem_is_public() | in_contest(Problem.id, *entered)
+
+
+def contributor_is_visible(viewer: Viewer) -> ColumnElement[bool]:
+    """On `Problem`. Counting the problems that name someone would find their row in a contest of contributions."""
+    if viewer.is_organizer:
+        return true()
+    version = aliased(ProblemVersion)
+    hidden = exists().where(
+        version.problem_id == Problem.id,
+        Contribution.version_id == version.id,
+        Contribution.contest_id == Contest.id,
+        privacy.names_are_hidden(viewer),
+    )
+    return ~hidden.correlate_except(version, Contribution, Contest)
 
 
 def find_problems_called(db: Session, viewer: Viewer, name: str) -> list[int]:
@@ -74,7 +107,8 @@ def submission_is_frozen() -> Exists:
         later.starts_at >= Contest.ends_at,
         later.starts_at <= Submission.received_at,
     )
-    held = ~Contest.unfrozen, Contest.freezes_at <= Submission.received_at
+    concerned = ~Contest.private | privacy.sender_is_in(Contest.id)
+    held = ~Contest.unfrozen, Contest.freezes_at <= Submission.received_at, concerned
     return in_contest(Submission.problem_id, *held, ~superseded.correlate_except(later, entry))
 
 
@@ -86,13 +120,18 @@ def is_own(viewer: Viewer, submission: Submission) -> bool:
     return submission.entrant_id in viewer.entrant_ids or submission.author_id == viewer.id
 
 
+@lru_cache(VIEWERS_KEPT)
 def submission_is_visible(viewer: Viewer) -> ColumnElement[bool]:
     """Whether its verdict and figures may be seen."""
     if viewer.is_organizer:
         return true()
-    public_problems = select(Problem.id).where(problem_is_public()).correlate(None)
-    public = and_(Submission.mode == Mode.RANKED, Submission.problem_id.in_(public_problems), ~submission_is_frozen())
-    return or_(submission_is_own(viewer), public)
+    shown = and_(
+        Submission.mode == Mode.RANKED,
+        Submission.problem_id.in_(select(Problem.id).where(problem_is_visible(viewer)).correlate(None)),
+        ~submission_is_frozen(),
+        ~privacy.submission_belongs_to(privacy.names_are_hidden(viewer)),
+    )
+    return or_(submission_is_own(viewer), shown)
 
 
 def may_read_source(db: Session, viewer: Viewer, submission: Submission) -> bool:
@@ -100,10 +139,13 @@ def may_read_source(db: Session, viewer: Viewer, submission: Submission) -> bool
     if viewer.is_organizer or is_own(viewer, submission):
         return True
     at = submission.received_at
+    # An outsider can practise on a problem while a private contest has it, and has agreed to nothing.
+    concerned = ~Contest.private | (privacy.sender_is_in(Contest.id) & privacy.contest_is_visible(viewer))
     opened = in_contest(
-        submission.problem_id, Contest.opens_sources.is_(True), Contest.starts_at <= at, Contest.ends_at > at
+        submission.problem_id, Contest.opens_sources.is_(True), Contest.starts_at <= at, Contest.ends_at > at, concerned
     )
-    return db.scalars(select(opened & ~in_contest(submission.problem_id, Contest.ends_at > now()))).one()
+    readable = opened & ~in_contest(submission.problem_id, Contest.ends_at > now())
+    return db.scalars(select(readable).select_from(Submission).where(Submission.id == submission.id)).one()
 
 
 def find_submission(db: Session, viewer: Viewer, submission_id: int) -> Submission:

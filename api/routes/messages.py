@@ -5,13 +5,16 @@ from fastapi import APIRouter, Body
 from kerneljudge.api.dependencies import TOKEN_OPTIONAL, Anyone, Lister, SignedIn, TheSite
 from kerneljudge.api.routes.preconditions import Revision
 from kerneljudge.contest.contests import messages
+from kerneljudge.contest.viewer import ANONYMOUS
 
 router = APIRouter(prefix="/contests/{slug}", tags=["contests"])
 
 
-@router.get("/announcements")
-def list_announcements(site: TheSite, lister: Lister, slug: str) -> list[messages.AnnouncementView]:
-    return lister.send(messages.list_announcements(site, slug, lister.paging))
+@router.get("/announcements", openapi_extra=TOKEN_OPTIONAL)
+def list_announcements(
+    site: TheSite, lister: Lister, slug: str, viewer: Anyone = ANONYMOUS
+) -> list[messages.AnnouncementView]:
+    return lister.send(messages.list_announcements(site, slug, lister.paging, viewer))
 
 
 @router.post("/announcements", status_code=201)

@@ -2,10 +2,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body
 
-from kerneljudge.api.dependencies import Lister, SignedIn, TheSite
+from kerneljudge.api.dependencies import TOKEN_OPTIONAL, Anyone, Lister, SignedIn, TheSite
 from kerneljudge.contest import moderation
 from kerneljudge.contest.accounts import invitations, profiles, sign_in, tokens, users
 from kerneljudge.contest.tables.accounts import Role
+from kerneljudge.contest.viewer import ANONYMOUS
 
 router = APIRouter(tags=["users"])
 
@@ -24,10 +25,10 @@ def create_user(
     return users.create_user(site, viewer, name, role)
 
 
-@router.get("/users/{name}")
-def get_profile(site: TheSite, name: str) -> profiles.ProfileView:
+@router.get("/users/{name}", openapi_extra=TOKEN_OPTIONAL)
+def get_profile(site: TheSite, name: str, viewer: Anyone = ANONYMOUS) -> profiles.ProfileView:
     """Of a user or a team."""
-    return profiles.get_profile(site, name)
+    return profiles.get_profile(site, name, viewer)
 
 
 @router.put("/users/{name}/role")

@@ -6,6 +6,7 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from kerneljudge.contest import privacy
 from kerneljudge.contest.accounts import names, teams
 from kerneljudge.contest.ranking.leaderboards import Entry, entry_of, entry_rows
 from kerneljudge.contest.ranking.scopes import OPEN
@@ -14,7 +15,8 @@ from kerneljudge.contest.tables.accounts import Entrant, Role, User
 from kerneljudge.contest.tables.contests import Contest, Registration
 from kerneljudge.contest.tables.problems import Problem
 from kerneljudge.contest.tables.rankings import Best, Ranking
-from kerneljudge.contest.visibility import problem_is_public
+from kerneljudge.contest.viewer import ANONYMOUS, Viewer
+from kerneljudge.contest.visibility import contributor_is_visible, problem_is_public
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,12 +50,17 @@ class ProfileView:
     contributions: list[Titled]
 
 
-def get_profile(site: Site, name: str) -> ProfileView:
+def get_profile(site: Site, name: str, viewer: Viewer = ANONYMOUS) -> ProfileView:
     with site.reading() as db:
         entrant = names.find(db, Entrant, name)
         user = entrant if isinstance(entrant, User) else None
         contests = select(Contest).join(Registration).where(Registration.entrant_id == entrant.id)
         contributed = select(Problem).where(Problem.contributor_id == entrant.id, problem_is_public())
+        if entrant.id in viewer.entrant_ids:
+            contests = contests.where(privacy.contest_is_visible(viewer))
+        elif not viewer.is_organizer:
+            contests = contests.where(~privacy.names_are_hidden(viewer))
+            contributed = contributed.where(contributor_is_visible(viewer))
         return ProfileView(
             name=entrant.name,
             role=user.role if user else None,

@@ -13,8 +13,8 @@ from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.base import now
 from kerneljudge.contest.tables.contests import Announcement, Clarification
-from kerneljudge.contest.viewer import Viewer
-from kerneljudge.contest.visibility import find_problem
+from kerneljudge.contest.viewer import ANONYMOUS, Viewer
+from kerneljudge.contest.visibility import find_contest, find_problem
 from kerneljudge.judge.text import say
 
 QUESTIONS_PER_WINDOW = 20
@@ -82,16 +82,18 @@ def remove_announcement(
         db.delete(announcement)
 
 
-def list_announcements(site: Site, slug: str, paging: Paging = FIRST_PAGE) -> Page[AnnouncementView]:
+def list_announcements(
+    site: Site, slug: str, paging: Paging = FIRST_PAGE, viewer: Viewer = ANONYMOUS
+) -> Page[AnnouncementView]:
     with site.reading() as db:
-        query = select(Announcement).filter_by(contest_id=schedule.find_contest(db, slug).id)
+        query = select(Announcement).filter_by(contest_id=find_contest(db, viewer, slug).id)
         return paging.fetch(db, query.order_by(Announcement.id.desc()), _announcement)
 
 
 def ask(site: Site, viewer: Viewer, slug: str, question: str, problem: str | None = None) -> ClarificationView:
     viewer.require_user()
     with site.writing() as db:
-        contest = schedule.find_contest(db, slug)
+        contest = find_contest(db, viewer, slug)
         registration = schedule.registration_of(db, viewer, contest)
         if registration is None:
             raise Forbidden(say("Register for $contest first.", contest=contest.title))
@@ -137,7 +139,7 @@ def answer(
 
 def list_clarifications(site: Site, viewer: Viewer, slug: str, paging: Paging = FIRST_PAGE) -> Page[ClarificationView]:
     with site.reading() as db:
-        query = select(Clarification).filter_by(contest_id=schedule.find_contest(db, slug).id)
+        query = select(Clarification).filter_by(contest_id=find_contest(db, viewer, slug).id)
         if not viewer.is_organizer:
             query = query.where(Clarification.public | Clarification.entrant_id.in_(viewer.entrant_ids))
         return paging.fetch(db, query.order_by(Clarification.id.desc()), lambda row: _clarification(viewer, row))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import audit, inputs, queue, revisions, schedule
+from kerneljudge.contest import audit, inputs, privacy, queue, revisions, schedule
 from kerneljudge.contest.accounts import teams
 from kerneljudge.contest.boards import CPU
 from kerneljudge.contest.contests.plans import ContestPlan, fields_of, plan_of
@@ -19,11 +19,13 @@ from kerneljudge.contest.schedule import Phase
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.base import now
 from kerneljudge.contest.tables.contests import (
+    Admission,
     Announcement,
     Clarification,
     Contest,
     ContestProblem,
     Registration,
+    StandingsShown,
 )
 from kerneljudge.contest.tables.contributions import Contribution
 from kerneljudge.contest.tables.problems import Problem
@@ -173,6 +175,7 @@ def _carry_out(db: Session, site: Site, viewer: Viewer, contest: Contest, plan: 
         "title": inputs.line(plan.title, say("The title")),
         "description": inputs.text(plan.description, say("The description"), limit=DESCRIPTION_LETTERS, required=False),
         "boards": boards,
+        "admission": Admission.BY_ORGANIZER if plan.private else plan.admission,
         "problems": entries,
     }
     for name, value in (vars(plan) | tidied).items():
@@ -196,7 +199,8 @@ def _rebuild(db: Session, problem_ids: Collection[int], *, changed: Contest | No
 def _what_counts(contest: Contest) -> object:
     """All that the rankings depend on, so that mending a title rebuilds nothing."""
     problem_ids = {entry.problem_id for entry in contest.problems}
-    return problem_ids, contest.boards, contest.starts_at, contest.freezes_at, contest.ends_at, contest.finalists
+    times = contest.starts_at, contest.freezes_at, contest.ends_at
+    return problem_ids, contest.boards, times, contest.finalists, contest.private, privacy.is_apart(contest)
 
 
 def _check(plan: ContestPlan, max_team_size: int) -> None:
@@ -215,6 +219,8 @@ def _check(plan: ContestPlan, max_team_size: int) -> None:
     inputs.within(plan.unsolved_speedup, say("The speedup of an unsolved problem"), 0.001, 1)
     inputs.within(plan.finalists, say("The number of finalists"), 0, 1000)
     inputs.quota(plan.quota_seconds)
+    if plan.opens_sources and plan.standings_shown != StandingsShown.NAMES:
+        raise Invalid(say("Source code can name its author, so it can be opened only with standings that show names."))
     for planned in plan.problems:
         inputs.within(planned.points, say("The points"), 0, 1_000_000)
     if len({planned.slug for planned in plan.problems}) < len(plan.problems):

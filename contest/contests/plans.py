@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from kerneljudge.contest.tables.contests import Admission, Contest, Rule
+from kerneljudge.contest.tables.contests import Admission, Contest, Rule, StandingsShown
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +37,9 @@ class ContestPlan:
     opens_sources: bool = False
     # How many leaders of each leaderboard are measured again at the end.
     finalists: int = 10
+    # Only its entrants and the organizers know of it, so only organizers can register anyone.
+    private: bool = False
+    standings_shown: StandingsShown = StandingsShown.NAMES
 
 
 def plan_of(contest: Contest) -> ContestPlan:

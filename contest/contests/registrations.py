@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
-from kerneljudge.contest import audit, schedule
+from kerneljudge.contest import audit, privacy, schedule
 from kerneljudge.contest.accounts import names, teams
 from kerneljudge.contest.database import take_turns
 from kerneljudge.contest.errors import Conflict, Forbidden, NotFound
@@ -15,8 +15,9 @@ from kerneljudge.contest.ranking import updating
 from kerneljudge.contest.schedule import Phase
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Entrant, Team, User
-from kerneljudge.contest.tables.contests import Admission, Contest, Registration
+from kerneljudge.contest.tables.contests import Admission, Contest, Registration, StandingsShown
 from kerneljudge.contest.viewer import Viewer
+from kerneljudge.contest.visibility import find_contest
 from kerneljudge.judge.text import say
 
 
@@ -30,6 +31,10 @@ class RegistrationView:
     disqualified: bool
     # For organizers and for the entrant.
     disqualified_for: str | None
+    pseudonym: str | None = None
+    # For organizers, from a class list.
+    student_number: str | None = None
+    student_name: str | None = None
 
 
 def register(site: Site, viewer: Viewer, slug: str) -> RegistrationView:
@@ -37,19 +42,19 @@ def register(site: Site, viewer: Viewer, slug: str) -> RegistrationView:
     user_id = viewer.require_user()
     with site.writing() as db:
         take_turns(db, teams.MEMBERSHIP_LOCK)
-        contest = schedule.find_contest(db, slug)
+        contest = find_contest(db, viewer, slug)
         if known := schedule.registration_of(db, viewer, contest):
             return _view(viewer, known)
         if contest.admission is Admission.BY_ORGANIZER:
             raise Forbidden(say("Only an organizer can register you for this contest."))
         user = db.get_one(User, user_id)
-        return _view(viewer, _add(db, contest, user.team if user.team and contest.max_team_size > 1 else user))
+        return _view(viewer, enter(db, contest, user.team if user.team and contest.max_team_size > 1 else user))
 
 
 def withdraw(site: Site, viewer: Viewer, slug: str) -> None:
     viewer.require_user()
     with site.writing() as db:
-        contest = schedule.find_contest(db, slug)
+        contest = find_contest(db, viewer, slug)
         registration = schedule.registration_of(db, viewer, contest)
         if registration is None:
             raise NotFound(say("You are not registered for this contest."))
@@ -57,6 +62,8 @@ def withdraw(site: Site, viewer: Viewer, slug: str) -> None:
             raise Forbidden(
                 say("You are disqualified from this contest: $reason", reason=registration.disqualified_for)
             )
+        if contest.private:
+            raise Forbidden(say("Only an organizer can take you out of a private contest."))
         _remove(db, contest, registration)
 
 
@@ -65,7 +72,7 @@ def add_entrant(site: Site, viewer: Viewer, slug: str, name: str) -> Registratio
     with site.writing() as db:
         take_turns(db, teams.MEMBERSHIP_LOCK)
         contest, entrant = schedule.find_contest(db, slug), names.find(db, Entrant, name)
-        registration = db.get(Registration, (contest.id, entrant.id)) or _add(db, contest, entrant)
+        registration = db.get(Registration, (contest.id, entrant.id)) or enter(db, contest, entrant)
         audit.record(db, viewer, "entrant.add", f"{contest.slug}/{entrant.name}")
         return _view(viewer, registration)
 
@@ -80,8 +87,12 @@ def remove_entrant(site: Site, viewer: Viewer, slug: str, name: str) -> None:
 
 
 def list_entrants(site: Site, viewer: Viewer, slug: str, paging: Paging = FIRST_PAGE) -> Page[RegistrationView]:
+    """Where the standings have no names, only one's own: who came or went, and when, would undo a pseudonym."""
     with site.reading() as db:
-        query = select(Registration).filter_by(contest_id=schedule.find_contest(db, slug).id)
+        contest = find_contest(db, viewer, slug)
+        query = select(Registration).filter_by(contest_id=contest.id)
+        if privacy.shown_to(viewer, contest) is not StandingsShown.NAMES:
+            query = query.where(Registration.entrant_id.in_(viewer.entrant_ids))
         query = query.order_by(Registration.created_at, Registration.entrant_id).options(
             selectinload(Registration.members)
         )
@@ -95,7 +106,7 @@ def find_registration(db: Session, contest: Contest, name: str) -> Registration:
     raise NotFound(say("$name is not registered for this contest.", name=entrant.name))
 
 
-def _add(db: Session, contest: Contest, entrant: Entrant) -> Registration:
+def enter(db: Session, contest: Contest, entrant: Entrant) -> Registration:
     if schedule.phase_of(contest) is Phase.ENDED:
         raise Conflict(say("This contest has ended. Its problems are open for practice."))
     if isinstance(entrant, Team):
@@ -123,6 +134,9 @@ def _remove(db: Session, contest: Contest, registration: Registration) -> None:
     if schedule.has_submitted(db, contest, registration.entrant_id):
         raise Conflict(say("$name has submitted in this contest, and so stays in it.", name=registration.entrant.name))
     db.delete(registration)
+    if privacy.is_apart(contest) and schedule.phase_of(contest) is Phase.ENDED:
+        # Their practice has been kept apart with the contest's results until now.
+        updating.rebuild(db, [entry.problem_id for entry in contest.problems])
 
 
 def _view(viewer: Viewer, registration: Registration) -> RegistrationView:
@@ -134,4 +148,7 @@ def _view(viewer: Viewer, registration: Registration) -> RegistrationView:
         created_at=registration.created_at,
         disqualified=registration.disqualified_for is not None,
         disqualified_for=registration.disqualified_for if inside else None,
+        pseudonym=registration.pseudonym if inside else None,
+        student_number=registration.student_number if viewer.is_organizer else None,
+        student_name=registration.student_name if viewer.is_organizer else None,
     )

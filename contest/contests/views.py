@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import caching, schedule
+from kerneljudge.contest import caching, privacy, schedule
 from kerneljudge.contest.contests.plans import fields_of, plan_of
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
 from kerneljudge.contest.problems.browsing import Mark, current_version, marks
@@ -15,11 +15,12 @@ from kerneljudge.contest.revisions import revision_of
 from kerneljudge.contest.schedule import Phase
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Entrant
-from kerneljudge.contest.tables.contests import Admission, Contest, Registration, Rule
+from kerneljudge.contest.tables.contests import Admission, Contest, Registration, Rule, StandingsShown
 from kerneljudge.contest.viewer import ANONYMOUS, Viewer
+from kerneljudge.contest.visibility import find_contest
 
 _REGISTRATION = (
-    select(Entrant.name, Registration.disqualified_for)
+    select(Entrant.name, Registration.disqualified_for, Registration.pseudonym)
     .join_from(Registration, Entrant)
     .where(Registration.contest_id == bindparam("contest"), Entrant.id.in_(bindparam("entrants", expanding=True)))
 )
@@ -38,6 +39,7 @@ class ContestSummary:
     entrants: int
     # The viewer's name or their team's, if they are in it.
     registered_as: str | None
+    private: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,27 +71,29 @@ class ContestView(ContestSummary):
     disqualified_for: str | None
     # For organizers: names this state of the plan.
     revision: str | None = None
+    standings_shown: StandingsShown = StandingsShown.NAMES
+    # The viewer's, if they are in it.
+    pseudonym: str | None = None
 
 
 class _Public:
-    """What a visitor sees. All readers of one state of the site share it."""
+    """What all who may see the contest see. All readers of one state of the site share it."""
 
-    def __init__(self, db: Session, slug: str) -> None:
-        contest = schedule.find_contest(db, slug)
+    def __init__(self, db: Session, contest: Contest) -> None:
         self.view, self._submitted = view_of(db, ANONYMOUS, contest), schedule.submitted_in(contest)
         self._id, self._problem_ids = contest.id, {each.problem.slug: each.problem_id for each in contest.problems}
 
     def as_seen_by(self, db: Session, viewer: Viewer) -> ContestView:
         own, asked = marks(db, viewer, self._submitted), {"contest": self._id, "entrants": viewer.entrant_ids}
-        name, disqualified_for = db.connection().execute(_REGISTRATION, asked).first() or (None, None)
+        name, reason, pseudonym = db.connection().execute(_REGISTRATION, asked).first() or (None, None, None)
         problems = [replace(each, mark=own.get(self._problem_ids[each.slug])) for each in self.view.problems]
-        return replace(self.view, registered_as=name, disqualified_for=disqualified_for, problems=problems)
+        return replace(self.view, registered_as=name, disqualified_for=reason, pseudonym=pseudonym, problems=problems)
 
 
 def list_contests(site: Site, viewer: Viewer, paging: Paging = FIRST_PAGE) -> Page[ContestSummary]:
     """The latest to end comes first."""
     with site.reading() as db:
-        query = select(Contest).order_by(Contest.ends_at.desc(), Contest.id)
+        query = select(Contest).where(privacy.contest_is_visible(viewer)).order_by(Contest.ends_at.desc(), Contest.id)
         return paging.fetch(db, query, lambda contest: _summary(db, viewer, contest))
 
 
@@ -97,7 +101,9 @@ def get_contest(site: Site, viewer: Viewer, slug: str) -> ContestView:
     with site.reading() as db:
         if viewer.is_organizer:
             return view_of(db, viewer, schedule.find_contest(db, slug))
-        public = site.cache.get((_Public, slug), caching.state_of_site(db), lambda: _Public(db, slug))
+        state = caching.state_of_site(db)
+        key = _Public, slug, slug in privacy.private_contests_of(site, db, viewer, state)
+        public = site.cache.get(key, state, lambda: _Public(db, find_contest(db, viewer, slug)))
         return public.as_seen_by(db, viewer) if viewer.signed_in else public.view
 
 
@@ -119,6 +125,8 @@ def view_of(db: Session, viewer: Viewer, contest: Contest) -> ContestView:
         unsolved_speedup=contest.unsolved_speedup,
         opens_sources=contest.opens_sources,
         finalists=contest.finalists,
+        standings_shown=contest.standings_shown,
+        pseudonym=registration.pseudonym if registration else None,
         problems=[
             ContestProblemView(
                 slug=entry.problem.slug,
@@ -146,6 +154,7 @@ def _summary(db: Session, viewer: Viewer, contest: Contest) -> ContestSummary:
         phase=schedule.phase_of(contest),
         frozen=schedule.is_frozen(contest),
         rule=contest.rule,
+        private=contest.private,
         entrants=db.scalars(select(func.count()).where(Registration.contest_id == contest.id)).one(),
         registered_as=registration.entrant.name if registration else None,
     )

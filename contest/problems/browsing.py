@@ -9,7 +9,7 @@ from functools import lru_cache
 from sqlalchemy import ColumnElement, Integer, Select, bindparam, case, func, select
 from sqlalchemy.orm import Session, joinedload
 
-from kerneljudge.contest import boards, caching, inputs, problem_storage, schedule
+from kerneljudge.contest import boards, caching, inputs, privacy, problem_storage, schedule
 from kerneljudge.contest.download import Download
 from kerneljudge.contest.errors import Conflict
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
@@ -20,8 +20,8 @@ from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.problems import Listing, Problem, ProblemVersion
 from kerneljudge.contest.tables.rankings import Ranking
 from kerneljudge.contest.tables.submissions import Submission
-from kerneljudge.contest.viewer import ANONYMOUS, Viewer
-from kerneljudge.contest.visibility import find_problem, problem_is_public, problem_is_visible
+from kerneljudge.contest.viewer import Viewer
+from kerneljudge.contest.visibility import contributor_is_visible, find_problem, problem_is_public, problem_is_visible
 from kerneljudge.judge import problem as definitions
 from kerneljudge.judge.conventions import starters
 from kerneljudge.judge.conventions.practice import practice_files
@@ -154,7 +154,9 @@ def get_problem(site: Site, viewer: Viewer, slug: str) -> ProblemView:
         if viewer.is_organizer:
             found = _find(db, viewer, slug)
         else:
-            found = site.cache.get((_Found, slug), caching.state_of_site(db), lambda: _find(db, ANONYMOUS, slug))
+            state = caching.state_of_site(db)
+            key = _Found, slug, privacy.private_contests_of(site, db, viewer, state)
+            found = site.cache.get(key, state, lambda: _find(db, viewer, slug))
         kinds = {each.device for each in found.view.cases}
         return replace(
             found.view,
@@ -167,15 +169,17 @@ def _find(db: Session, viewer: Viewer, slug: str) -> _Found:
     problem = find_problem(db, viewer, slug)
     version = _shown_version(db, problem)
     definition = problem_storage.definition_of(db, version)
-    contest = schedule.running_contest(db, problem.id)
+    contest = privacy.if_visible(db, viewer, schedule.running_contest(db, problem.id))
+    shown = select(problem_is_public(), contributor_is_visible(viewer)).where(Problem.id == problem.id)
+    public, credited = db.execute(shown).one()
     view = ProblemView(
         **vars(specification_of(definition)),
         slug=problem.slug,
         version=version.number,
         digest=version.digest,
-        public=db.scalars(select(problem_is_public()).where(Problem.id == problem.id)).one(),
+        public=public,
         published=problem.published,
-        contributor=problem.contributor.name if problem.contributor else None,
+        contributor=problem.contributor.name if problem.contributor and credited else None,
         boards=[],
         contest=contest.slug if contest else None,
         mark=None,
@@ -242,9 +246,13 @@ def current_version(problem: Problem) -> ProblemVersion:
 
 
 def override_of(db: Session, problem: Problem) -> Override | None:
-    first = min(schedule.contests_with(db, problem.id), key=lambda contest: contest.starts_at, default=None)
+    contests = schedule.contests_with(db, problem.id)
+    first = min(contests, key=lambda contest: (contest.private, contest.starts_at), default=None)
     if first is None:
         return None
+    if first.private:
+        reason = say("It is in $contest, which is private. Its entrants see it from the start.", contest=first.title)
+        return Override(False, reason)
     if schedule.phase_of(first) is schedule.Phase.UPCOMING:
         return Override(False, say("It is in $contest, and so is hidden until that starts.", contest=first.title))
     return Override(True, say("It is in $contest, which has started, and so stays public.", contest=first.title))

@@ -17,6 +17,7 @@ from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import User
 from kerneljudge.contest.tables.contests import Contest, Registration
 from kerneljudge.contest.viewer import Viewer
+from kerneljudge.contest.visibility import find_contest
 
 _MONTH = (
     "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?)"
@@ -36,7 +37,7 @@ class Format(StrEnum):
 def export_standings(site: Site, viewer: Viewer, slug: str, form: Format) -> Download:
     standings = get_standings(site, viewer, slug, paging=None)
     with site.reading() as db:
-        contest = schedule.find_contest(db, slug)
+        contest = find_contest(db, viewer, slug)
         # A file outlives the page that said so.
         unsettled = schedule.phase_of(contest) is schedule.Phase.ENDED and not contest.settled
         name = f"{slug}-not-final.{form}" if unsettled else f"{slug}.{form}"

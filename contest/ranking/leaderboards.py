@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Row, Select, bindparam, select
+from sqlalchemy import Row, Select, bindparam, null, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import boards, caching, inputs, problem_storage, schedule
+from kerneljudge.contest import boards, caching, inputs, privacy, problem_storage, schedule
 from kerneljudge.contest.errors import NotFound
 from kerneljudge.contest.paging import FIRST_PAGE, Paging
 from kerneljudge.contest.ranking import scopes
@@ -17,6 +17,7 @@ from kerneljudge.contest.ranking.ties import place_of, tier_at
 from kerneljudge.contest.ranking.updating import pooled_reference_us
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Entrant, EntrantKind
+from kerneljudge.contest.tables.contests import Registration, StandingsShown
 from kerneljudge.contest.tables.rankings import Best, Ranking, Tier
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.contest.visibility import find_problem
@@ -32,7 +33,7 @@ class Order(StrEnum):
 class Entry:
     rank: int
     tied: bool
-    # The name of a user or a team.
+    # The name of a user or a team, or a pseudonym, which starts with # and is never marked as a team's.
     user: str
     team: bool
     submission_id: int
@@ -64,6 +65,10 @@ class Leaderboard:
     entries: list[Entry]
     # The viewer's entry, whichever page it is on.
     own: Entry | None
+    # To this viewer. With `own_row`, `entries` has only theirs, and there are no records.
+    shown: StandingsShown = StandingsShown.NAMES
+    # On the all-time leaderboard: the slug of the last contest whose results are not on it, if the viewer knows of one.
+    kept_apart: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +86,10 @@ class _Choice:
     boards: list[str]
     frozen: bool
     ranking: Ranking | None
+    shown: StandingsShown
+    # The id of the contest whose pseudonyms stand for the names.
+    pseudonyms_of: int | None
+    kept_apart: str | None
 
 
 def get_leaderboard(
@@ -96,12 +105,16 @@ def get_leaderboard(
     """With no board: the one with the most entries. With a contest: only what counts in it."""
     with site.reading() as db:
         state = caching.state_of_problem(db, slug)
-        asked = slug, board or None, contest or None, viewer.is_organizer
+        audience = viewer.is_organizer, privacy.private_contests_of(site, db, viewer, state)
+        asked = slug, board or None, contest or None, audience
         choice = site.cache.get((_Choice, asked), state, lambda: _choose(db, viewer, slug, board, contest))
         ranking = choice.ranking
-        entries = site.cache.get(
-            (Entry, asked, sort, paging), state, lambda: _page(db, ranking, sort, paging) if ranking else []
-        )
+        own = _own(db, ranking, choice.pseudonyms_of, sort, viewer) if ranking and viewer.signed_in else None
+        if ranking is None or choice.shown is StandingsShown.OWN_ROW:
+            entries = [own] if own and paging.page == 1 else []
+        else:
+            key = Entry, asked, sort, paging
+            entries = site.cache.get(key, state, lambda: _page(db, ranking, choice.pseudonyms_of, sort, paging))
         return Leaderboard(
             problem=slug,
             board=choice.board,
@@ -114,7 +127,9 @@ def get_leaderboard(
             page=paging.page,
             per_page=paging.per_page,
             entries=list(entries),
-            own=_own(db, ranking, sort, viewer) if ranking and viewer.signed_in else None,
+            own=own,
+            shown=choice.shown,
+            kept_apart=choice.kept_apart,
         )
 
 
@@ -123,15 +138,17 @@ def list_records(
 ) -> list[RecordView]:
     """Each submission that was faster than all before it, the oldest first."""
     with site.reading() as db:
-        key, state = (RecordView, slug, board, contest, viewer.is_organizer), caching.state_of_problem(db, slug)
-        return list(site.cache.get(key, state, lambda: _records(db, _choose(db, viewer, slug, board, contest).ranking)))
+        state = caching.state_of_problem(db, slug)
+        audience = viewer.is_organizer, privacy.private_contests_of(site, db, viewer, state)
+        key = RecordView, slug, board, contest, audience
+        return list(site.cache.get(key, state, lambda: _records(db, _choose(db, viewer, slug, board, contest))))
 
 
-def _records(db: Session, ranking: Ranking | None) -> list[RecordView]:
-    if ranking is None:
+def _records(db: Session, choice: _Choice) -> list[RecordView]:
+    if (ranking := choice.ranking) is None or choice.shown is StandingsShown.OWN_ROW:
         return []
-    holders = select(Entrant).where(Entrant.id.in_({record.entrant_id for record in ranking.records}))
-    names = {entrant.id: entrant.name for entrant in db.scalars(holders)}
+    holders = Best.ranking_id == ranking.id, Best.entrant_id.in_({record.entrant_id for record in ranking.records})
+    names = {row.entrant_id: row.name for row in db.execute(entry_rows(choice.pseudonyms_of).where(*holders))}
     return [
         RecordView(
             user=names[record.entrant_id],
@@ -144,9 +161,13 @@ def _records(db: Session, ranking: Ranking | None) -> list[RecordView]:
     ]
 
 
-def entry_rows() -> Select[Any]:
-    """What `entry_of` takes."""
-    return select(Best.__table__, Entrant.name, Entrant.kind).join(Entrant, Entrant.id == Best.entrant_id)
+def entry_rows(pseudonyms_of: int | None = None) -> Select[Any]:
+    """What `entry_of` takes. With the id of a contest, its pseudonyms stand for the names."""
+    rows = select(Best.__table__).join(Entrant, Entrant.id == Best.entrant_id)
+    if pseudonyms_of is None:
+        return rows.add_columns(Entrant.name, Entrant.kind)
+    registered = (Registration.contest_id == pseudonyms_of) & (Registration.entrant_id == Best.entrant_id)
+    return rows.add_columns(Registration.pseudonym.label("name"), null().label("kind")).join(Registration, registered)
 
 
 def entry_of(row: Row[Any], ranking: Ranking, sort: Order = Order.SPEEDUP) -> Entry:
@@ -171,8 +192,9 @@ def entry_of(row: Row[Any], ranking: Ranking, sort: Order = Order.SPEEDUP) -> En
 
 def _choose(db: Session, viewer: Viewer, slug: str, board: str | None, contest_slug: str | None) -> _Choice:
     problem = find_problem(db, viewer, slug)
-    contests = schedule.contests_with(db, problem.id)
+    contests = [each for each in schedule.contests_with(db, problem.id) if privacy.if_visible(db, viewer, each)]
     started = [each for each in contests if schedule.phase_of(each) is not schedule.Phase.UPCOMING]
+    shown, pseudonyms_of, kept_apart = StandingsShown.NAMES, None, None
     if contest_slug:
         # Which problems a contest has is secret until it starts.
         contest = next(
@@ -181,8 +203,12 @@ def _choose(db: Session, viewer: Viewer, slug: str, board: str | None, contest_s
         if contest is None:
             raise NotFound(say("This problem is not in that contest."))
         scope, frozen, allowed = scopes.scope_for(contest, viewer), scopes.shows_frozen(contest, viewer), contest.boards
+        if (shown := privacy.shown_to(viewer, contest)) is StandingsShown.PSEUDONYMS:
+            pseudonyms_of = contest.id
     else:
-        latest = max(started, key=lambda each: each.starts_at, default=None)
+        started.sort(key=lambda each: each.starts_at, reverse=True)
+        latest = next((each for each in started if not each.private), None)
+        kept_apart = next((each.slug for each in started if privacy.is_apart(each)), None)
         scope, frozen, allowed = scopes.OPEN, latest is not None and schedule.is_frozen(latest), ()
     in_scope = Ranking.problem_id == problem.id, Ranking.scope == scope
     filled = db.scalars(select(Ranking.board).where(*in_scope).order_by(Ranking.entries.desc(), Ranking.board)).all()
@@ -192,14 +218,22 @@ def _choose(db: Session, viewer: Viewer, slug: str, board: str | None, contest_s
     names = list(dict.fromkeys([*filled, *offered]))
     board = inputs.board(board) if board else next(iter(names), boards.CPU)
     ranking = db.scalar(select(Ranking).where(*in_scope, Ranking.board == board))
-    return _Choice(board=board, boards=names, frozen=frozen, ranking=ranking)
+    return _Choice(
+        board=board,
+        boards=names,
+        frozen=frozen,
+        ranking=ranking,
+        shown=shown,
+        pseudonyms_of=pseudonyms_of,
+        kept_apart=kept_apart,
+    )
 
 
 def _tiers(ranking: Ranking, sort: Order) -> tuple[Tier, ...]:
     return ranking.time_tiers if sort is Order.SPEEDUP else ranking.accuracy_tiers
 
 
-def _page(db: Session, ranking: Ranking, sort: Order, paging: Paging) -> list[Entry]:
+def _page(db: Session, ranking: Ranking, pseudonyms_of: int | None, sort: Order, paging: Paging) -> list[Entry]:
     """The tiers say where in the index a page starts, so the last page costs what the first does."""
     if paging.offset >= ranking.entries:
         return []
@@ -208,20 +242,19 @@ def _page(db: Session, ranking: Ranking, sort: Order, paging: Paging) -> list[En
     here = Best.ranking_id == ranking.id
     on_page = select(Best.entrant_id).where(here, keys[0] >= tier.key).order_by(*keys, Best.submission_id)
     entrant_ids = db.scalars(on_page.offset(paging.offset - tier.ahead).limit(paging.per_page)).all()
-    rows = {
-        row.entrant_id: row
-        for row in db.execute(entry_rows().where(here, Best.entrant_id.in_(entrant_ids), Entrant.id.in_(entrant_ids)))
-    }
+    wanted = entry_rows(pseudonyms_of).where(here, Best.entrant_id.in_(entrant_ids), Entrant.id.in_(entrant_ids))
+    rows = {row.entrant_id: row for row in db.execute(wanted)}
     return [entry_of(rows[entrant_id], ranking, sort) for entrant_id in entrant_ids]
 
 
-@cache
-def _own_row() -> Select[Any]:
+@lru_cache
+def _own_row(pseudonyms_of: int | None) -> Select[Any]:
     own = Best.ranking_id == bindparam("ranking"), Best.entrant_id.in_((bindparam("user"), bindparam("team")))
-    return entry_rows().where(*own)
+    return entry_rows(pseudonyms_of).where(*own)
 
 
-def _own(db: Session, ranking: Ranking, sort: Order, viewer: Viewer) -> Entry | None:
-    rows = db.connection().execute(_own_row(), {"ranking": ranking.id, "user": viewer.id, "team": viewer.team_id})
+def _own(db: Session, ranking: Ranking, pseudonyms_of: int | None, sort: Order, viewer: Viewer) -> Entry | None:
+    wanted = {"ranking": ranking.id, "user": viewer.id, "team": viewer.team_id}
+    rows = db.connection().execute(_own_row(pseudonyms_of), wanted)
     row = min(rows, key=lambda row: row.time_us, default=None)
     return entry_of(row, ranking, sort) if row else None

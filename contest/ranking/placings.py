@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
-from kerneljudge.contest import schedule
+from kerneljudge.contest import privacy, schedule
 from kerneljudge.contest.ranking import scopes
 from kerneljudge.contest.ranking.leaderboards import Entry, entry_of, entry_rows
 from kerneljudge.contest.ranking.updating import pooled_reference_us
@@ -27,7 +27,8 @@ def placing_of(site: Site, viewer: Viewer, submission_id: int) -> Placing | None
     """In the contest during which it was received, or else for all time. None unless it is its entrant's entry."""
     with site.reading() as db:
         submission = find_submission(db, viewer, submission_id)
-        contest = schedule.running_contest(db, submission.problem_id, submission.received_at)
+        running = schedule.running_contest(db, submission.problem_id, submission.received_at)
+        contest = privacy.if_visible(db, viewer, running)
         scope = scopes.scope_for(contest, viewer) if contest else scopes.OPEN
         rankings = select(Ranking).filter_by(problem_id=submission.problem_id, board=submission.board, scope=scope)
         if (ranking := db.scalar(rankings.join(Problem).where(problem_is_visible(viewer)))) is None:

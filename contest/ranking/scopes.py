@@ -13,7 +13,7 @@ from cachetools import LRUCache, cached
 from sqlalchemy import ColumnElement, and_, bindparam, exists, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import schedule
+from kerneljudge.contest import privacy, schedule
 from kerneljudge.contest.tables.accounts import Entrant
 from kerneljudge.contest.tables.contests import Contest, ContestProblem, Registration
 from kerneljudge.contest.tables.problems import Problem, ProblemVersion
@@ -88,7 +88,8 @@ def scopes_of(db: Session, problem_id: int) -> list[Scope]:
 
 @lru_cache(CONDITIONS_KEPT)
 def _counts_in_the_open(problem_id: int, task: str) -> ColumnElement[bool]:
-    return _ranks(problem_id, (task,)) & ~submission_is_frozen()
+    apart = privacy.submission_belongs_to(privacy.keeps_results_apart())
+    return _ranks(problem_id, (task,)) & ~submission_is_frozen() & ~apart
 
 
 def _terms(problem_id: int, tasks: tuple[str, ...], contest: Contest) -> Hashable:

@@ -12,20 +12,21 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import select
+from sqlalchemy import null, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import caching, schedule
+from kerneljudge.contest import caching, privacy, schedule
 from kerneljudge.contest.paging import FIRST_PAGE, MAX_PER_PAGE, Paging
 from kerneljudge.contest.ranking import scopes
 from kerneljudge.contest.ranking.columns import Cell, Column, Scale, cells_of
 from kerneljudge.contest.schedule import Phase
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Entrant, EntrantKind
-from kerneljudge.contest.tables.contests import Contest, Registration, Rule
+from kerneljudge.contest.tables.contests import Contest, Registration, Rule, StandingsShown
 from kerneljudge.contest.tables.contributions import Contribution, Decision
 from kerneljudge.contest.tables.rankings import Ranking
 from kerneljudge.contest.viewer import Viewer
+from kerneljudge.contest.visibility import find_contest
 
 __all__ = ["SCORE_DIGITS", "Cell", "Column", "Standing", "Standings", "get_standings", "ranked"]
 
@@ -40,7 +41,7 @@ _SIDES: tuple[Literal["left"], Literal["right"]] = ("left", "right")
 class Standing:
     rank: int
     tied: bool
-    # The name of a user or a team.
+    # The name of a user or a team, or a pseudonym, which starts with # and is never marked as a team's.
     user: str
     team: bool
     score: float
@@ -65,6 +66,8 @@ class Standings:
     per_page: int
     entries: list[Standing]
     own: Standing | None
+    # To this viewer. With `own_row`, `entries` has only theirs.
+    shown: StandingsShown = StandingsShown.NAMES
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,7 @@ class _Table:
         phase, self.frozen = schedule.phase_of(contest), scopes.shows_frozen(contest, viewer)
         self.rule, self.final = contest.rule, phase is Phase.ENDED and contest.settled and not self.frozen
         self.scales = _scales(db, contest, viewer) if viewer.is_organizer or phase is not Phase.UPCOMING else {}
-        self.roster = roster
+        self.roster, self.shown = roster, privacy.shown_to(viewer, contest)
         self._credits = _accepted_contributions(db, contest, self.frozen)
         self._scores, self._penalties = _scores(db, contest, roster.ids, self.scales, self._credits)
         # Positions in the roster. The sort is stable, so equal merits stay in the order of their names.
@@ -120,20 +123,24 @@ def get_standings(site: Site, viewer: Viewer, slug: str, paging: Paging | None =
         state = caching.state_of_contest(db, slug)
 
         def work_out() -> _Table:
-            contest = schedule.find_contest(db, slug)
+            contest = find_contest(db, viewer, slug)
+            named = privacy.shown_to(viewer, contest) is not StandingsShown.PSEUDONYMS
             # Results come all the time, and change nothing in it.
-            roster = site.cache.get((_Roster, slug), state.stamp, lambda: _roster(db, contest))
+            roster = site.cache.get((_Roster, slug, named), state.stamp, lambda: _roster(db, contest, named))
             return _Table(db, contest, viewer, roster)
 
-        table = site.cache.get((_Table, slug, viewer.is_organizer), state, work_out)
-        if paging:
+        entered = slug in privacy.private_contests_of(site, db, viewer, state)
+        table = site.cache.get((_Table, slug, viewer.is_organizer, entered), state, work_out)
+        # Nobody is in a contest twice.
+        own = [table.roster.positions[each] for each in viewer.entrant_ids if each in table.roster.positions][:1]
+        if table.shown is StandingsShown.OWN_ROW:
+            entries = table.standings(db, listed := own[paging.offset if paging else 0 :])
+        elif paging:
             listed = table.order[paging.offset : paging.offset + paging.per_page].tolist()
             key = Standing, slug, viewer.is_organizer, paging
             entries = list(site.cache.get(key, state, lambda: table.standings(db, listed)))
         else:
             entries = table.standings(db, listed := table.order.tolist())
-        # Nobody is in a contest twice.
-        own = [table.roster.positions[each] for each in viewer.entrant_ids if each in table.roster.positions][:1]
         own_rows = [entries[listed.index(own[0])]] if own and own[0] in listed else table.standings(db, own)
         return Standings(
             contest=slug,
@@ -146,6 +153,7 @@ def get_standings(site: Site, viewer: Viewer, slug: str, paging: Paging | None =
             per_page=paging.per_page if paging else len(entries),
             entries=entries,
             own=next(iter(own_rows), None),
+            shown=table.shown,
         )
 
 
@@ -178,8 +186,10 @@ def _scales(db: Session, contest: Contest, viewer: Viewer) -> dict[Column, Scale
     return scales
 
 
-def _roster(db: Session, contest: Contest) -> _Roster:
-    registered = select(Entrant.name, Entrant.id, Entrant.kind).join_from(Entrant, Registration)
+def _roster(db: Session, contest: Contest, named: bool) -> _Roster:
+    """Pseudonyms are in their own order, which tells nothing of the names behind equal scores."""
+    name, kind = (Entrant.name, Entrant.kind) if named else (Registration.pseudonym, null())
+    registered = select(name, Entrant.id, kind).join_from(Entrant, Registration)
     rows = db.connection().execute(registered.where(Registration.contest_id == contest.id, schedule.competes())).all()
     names, ids, kinds = zip(*sorted(rows, key=itemgetter(0)), strict=True) if rows else ((), (), ())
     return _Roster(names, ids, kinds, {entrant_id: position for position, entrant_id in enumerate(ids)})

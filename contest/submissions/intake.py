@@ -9,7 +9,7 @@ from typing import Self
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import arrivals, audit, boards, inputs, problem_storage, queue, schedule
+from kerneljudge.contest import arrivals, audit, boards, inputs, privacy, problem_storage, queue, schedule
 from kerneljudge.contest.database import take_turns
 from kerneljudge.contest.errors import Conflict, Forbidden, Invalid, TooLarge
 from kerneljudge.contest.problems.browsing import current_version
@@ -186,7 +186,7 @@ def lock_entrants(db: Session, viewer: Viewer) -> None:
 def place(db: Session, settings: Settings, viewer: Viewer, order: Order, received_at: datetime) -> Submission:
     problem = find_problem(db, viewer, order.problem)
     version = current_version(problem)
-    contest = schedule.running_contest(db, problem.id, received_at)
+    contest = privacy.if_visible(db, viewer, schedule.running_contest(db, problem.id, received_at))
     entrant = entrant_for(db, viewer, contest)
     kinds = {kind for kind, cases in problem_storage.definition_of(db, version).cases.items() if cases}
     offered = boards.with_emulator(db, boards.boards_with(db, kinds, contest.boards if contest else ()), kinds)

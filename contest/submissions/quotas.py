@@ -26,6 +26,7 @@ from kerneljudge.contest.tables.problems import ProblemVersion
 from kerneljudge.contest.tables.queue import is_gpu_board
 from kerneljudge.contest.tables.submissions import Submission
 from kerneljudge.contest.viewer import Viewer
+from kerneljudge.contest.visibility import find_contest
 from kerneljudge.judge.text import say
 
 # What a job is expected to cost while its entrant has no history.
@@ -65,7 +66,7 @@ def own_quota(site: Site, viewer: Viewer, *, board: str | None = None, contest: 
     """With no board: that of the GPUs, if the site has any."""
     viewer.require_user()
     with site.reading() as db:
-        chosen = schedule.find_contest(db, contest) if contest else None
+        chosen = find_contest(db, viewer, contest) if contest else None
         registration = schedule.registration_of(db, viewer, chosen) if chosen else None
         entrant = registration.entrant if registration else db.get_one(Entrant, viewer.entrant_ids[0])
         board = inputs.board(board) if board else next((each.name for each in queue.boards(db)), boards.CPU)

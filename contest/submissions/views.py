@@ -9,7 +9,7 @@ from datetime import datetime
 from sqlalchemy import Select, bindparam, select
 from sqlalchemy.orm import Session, selectinload
 
-from kerneljudge.contest import inputs, queue, schedule
+from kerneljudge.contest import inputs, privacy, queue, schedule
 from kerneljudge.contest.accounts import names
 from kerneljudge.contest.download import Download
 from kerneljudge.contest.errors import Forbidden, Refusal
@@ -22,6 +22,7 @@ from kerneljudge.contest.tables.contests import Contest, ContestProblem
 from kerneljudge.contest.tables.submissions import Retrial, Submission
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.contest.visibility import (
+    find_contest,
     find_problems_called,
     find_submission,
     is_own,
@@ -41,6 +42,8 @@ _LAST_CONTEST = (
     select(Contest.title, Contest.ends_at)
     .join(Contest.problems)
     .where(ContestProblem.problem_id == bindparam("problem"), Contest.starts_at <= bindparam("at"))
+    .join(Submission, Submission.id == bindparam("submission"))
+    .where(~Contest.private | privacy.sender_is_in(Contest.id))
     .order_by(Contest.starts_at.desc())
     .limit(1)
 )
@@ -106,7 +109,7 @@ class Filter:
         if self.problem:
             query = query.where(Submission.problem_id.in_(find_problems_called(db, viewer, self.problem)))
         if self.contest:
-            query = query.where(schedule.submitted_in(schedule.find_contest(db, self.contest)))
+            query = query.where(schedule.submitted_in(find_contest(db, viewer, self.contest)))
         if self.user:
             named = names.find(db, Entrant, self.user).id
             query = query.where((Submission.entrant_id == named) | (Submission.author_id == named))
@@ -161,9 +164,8 @@ def missed_contest(db: Session, submission: Submission) -> str | None:
     """The title of the contest after whose end a ranked submission came, unless another had begun by then."""
     if submission.mode is not Mode.RANKED:
         return None
-    last = (
-        db.connection().execute(_LAST_CONTEST, {"problem": submission.problem_id, "at": submission.received_at}).first()
-    )
+    wanted = {"submission": submission.id, "problem": submission.problem_id, "at": submission.received_at}
+    last = db.connection().execute(_LAST_CONTEST, wanted).first()
     return last.title if last and last.ends_at <= submission.received_at else None
 
 

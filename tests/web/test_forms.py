@@ -39,7 +39,7 @@ def test_the_tour_of_the_browser_tests_leaves_out_no_page(scene):
     ]
     assert sorted(left_out) == [
         *("bulletin", "download", "download_for_practice", "download_source", "download_version"),
-        *("export_standings", "outcome", "return_from_provider"),
+        *("events", "export_standings", "outcome", "return_from_provider"),
     ]
 
 

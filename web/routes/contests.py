@@ -23,12 +23,14 @@ def list_contests(visit: Visiting, paging: Paged) -> Response:
 
 @router.get("/{slug}")
 def overview(visit: Visiting, slug: str, paging: Paged) -> Response:
-    return _tab(visit, slug, "overview", announcements=messages.list_announcements(visit.site, slug, paging))
+    announcements = messages.list_announcements(visit.site, slug, paging, visit.viewer)
+    return _tab(visit, slug, "overview", announcements=announcements)
 
 
 @router.get("/{slug}/bulletin")
 def bulletin(visit: Visiting, slug: str) -> Response:
-    return _tab(visit, slug, "bulletin", announcements=messages.list_announcements(visit.site, slug, LATEST))
+    announcements = messages.list_announcements(visit.site, slug, LATEST, visit.viewer)
+    return _tab(visit, slug, "bulletin", announcements=announcements)
 
 
 @router.get("/{slug}/standings")

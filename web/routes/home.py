@@ -39,7 +39,7 @@ def status(visit: Visiting) -> Response:
 
 @router.get("/users/{name}")
 def profile(visit: Visiting, name: str) -> Response:
-    return visit.page("profile.html", profile=profiles.get_profile(visit.site, name))
+    return visit.page("profile.html", profile=profiles.get_profile(visit.site, name, visit.viewer))
 
 
 @router.get("/guide")

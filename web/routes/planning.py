@@ -12,7 +12,7 @@ from kerneljudge.contest.contests import messages, planning, registrations, view
 from kerneljudge.contest.contests.plans import ContestPlan, PlannedProblem
 from kerneljudge.contest.paging import MAX_PER_PAGE, Paging
 from kerneljudge.contest.problems import browsing
-from kerneljudge.contest.tables.contests import Admission, Rule
+from kerneljudge.contest.tables.contests import Admission, Rule, StandingsShown
 from kerneljudge.judge.text import say
 from kerneljudge.web.forms import Blank, Field
 from kerneljudge.web.rendering import url
@@ -42,6 +42,8 @@ class PlanForm(BaseModel):
     unsolved_speedup: float
     opens_sources: bool = False
     finalists: int
+    private: bool = False
+    standings_shown: StandingsShown = StandingsShown.NAMES
     revision: str = ""
 
     def plan(self, earlier: ContestPlan | None = None) -> ContestPlan:

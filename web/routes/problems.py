@@ -82,11 +82,12 @@ def workspace(visit: Visiting, slug: str, starter: str = "", resume: int | None 
     wishes = (starter, resumed.starter_among(starters) if resumed else None, visit.request.cookies.get(STARTER))
     rankable = (name for name in starters if _boards_for(name, problem) != [EMULATED])
     name = next(wish for wish in (*wishes, *rankable, *starters) if wish in starters)
+    latest = problem.contest and messages.list_announcements(visit.site, problem.contest, LATEST, visit.viewer)
     response = visit.page(
         "problems/workspace.html",
         problem=problem,
         contest=contests.get_contest(visit.site, visit.viewer, problem.contest) if problem.contest else None,
-        announcements=messages.list_announcements(visit.site, problem.contest, LATEST) if problem.contest else None,
+        announcements=latest,
         starters=starters,
         starter=name,
         board=next(iter(_boards_for(name, problem)), None),
