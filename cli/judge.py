@@ -6,15 +6,14 @@ import math
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from functools import cache
 from pathlib import Path
 
 import click
 from rich.console import Console
 
 from kerneljudge.cli.arguments import swapped
-from kerneljudge.cli.batch import run_batch
-from kerneljudge.cli.devices import device_for
+from kerneljudge.cli.batch import BatchProgress, report_batch, warn
+from kerneljudge.cli.devices import DeviceName, device_for, devices_for_batch
 from kerneljudge.cli.options import job_options
 from kerneljudge.cli.report import EXIT_STATUS, exit_status, plain, print_result
 from kerneljudge.cli.trusted import trusted_option
@@ -34,8 +33,10 @@ from kerneljudge.judge import (
     load_problem,
     with_options,
 )
-from kerneljudge.judge.batch import Judged, Pair, Pairing, find_pairs, holds_problems, judge_pair
-from kerneljudge.judge.device import platform_names
+from kerneljudge.judge.batch import Pairing, find_pairs, holds_problems
+from kerneljudge.judge.batch.journal import Journal
+from kerneljudge.judge.batch.running import judge_batch
+from kerneljudge.judge.controller.sharing import MOST_JOBS_AT_ONCE
 from kerneljudge.judge.engine import MAX_TIME_LIMIT, Progress
 from kerneljudge.judge.validation.baseline import with_compiled_baseline
 
@@ -63,8 +64,9 @@ def _owning_faults() -> Iterator[None]:
 @click.argument("submission", required=False)
 @click.option(
     "--device",
-    type=click.Choice(platform_names()),
-    help="The default is the GPU. With none, it is emulated for CUDA and Triton, and cpu for the rest.",
+    type=DeviceName(),
+    help="The default is the GPU, and for a batch every GPU. With none, it is emulated for CUDA and Triton, and cpu "
+    "for the rest.",
 )
 @click.option(
     "--mode",
@@ -90,6 +92,17 @@ def _owning_faults() -> Iterator[None]:
     is_flag=True,
     help="After an accepted, timed verdict, also time the reference under torch.compile.",
 )
+@click.option(
+    "--jobs",
+    type=click.IntRange(1, MOST_JOBS_AT_ONCE),
+    metavar="N",
+    help="In a batch, how many untimed jobs may share a device. The default is up to 8, by cores and memory.",
+)
+@click.option(
+    "--resume/--no-resume",
+    default=None,
+    help="Keep a batch's earlier verdicts for files that have not changed. By default only an unfinished batch does.",
+)
 @job_options
 @trusted_option
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object; for a batch, one a line.")
@@ -106,6 +119,8 @@ def command(
     torch_compile: bool = False,
     options: Options | None = None,
     as_feedback: bool = False,
+    jobs: int | None = None,
+    resume: bool | None = None,
 ) -> None:
     """Judge SUBMISSION on this machine.
 
@@ -119,8 +134,6 @@ def command(
     """
     if time_limit is not None and math.isnan(time_limit):
         raise click.BadParameter("nan is not a number of seconds.", param_hint="'--time-limit'")
-    if as_json and as_feedback:
-        raise WrongUsage("Give --json or --feedback, not both.")
 
     def adjust(loaded: Problem) -> Problem:
         return with_options(loaded, options or Options())
@@ -129,10 +142,25 @@ def command(
         is_batch = submission is None or _is_batch(Path(problem), Path(submission))
         if listings and (is_batch or mode != Mode.PROFILE):
             raise WrongUsage("--listings needs --mode profile, and one submission.")
-        if is_batch and (torch_compile or as_feedback):
-            raise WrongUsage(f"--{'feedback' if as_feedback else 'torch-compile'} needs one submission, not a batch.")
+        if torch_compile and is_batch:
+            raise WrongUsage("--torch-compile needs one submission, not a batch.")
         if submission is None or is_batch:
-            sys.exit(_judge_batch(_pairing(problem, submission), device, mode, time_limit, as_json, adjust))
+            pairing, devices = _pairing(problem, submission), devices_for_batch(device, warn)
+            folders = [bytes(Path(folder).resolve()) for folder in (problem, submission or problem)]
+            journal = Journal.in_cache(folders, mode, time_limit, options, resume=resume)
+            progress = BatchProgress()
+            verdicts = judge_batch(
+                pairing.pairs,
+                devices,
+                mode=mode,
+                time_limit=time_limit,
+                adjust=adjust,
+                jobs=jobs,
+                journal=journal,
+                progress=progress,
+            )
+            with contextlib.closing(verdicts), progress.over(verdicts) as shown:
+                sys.exit(report_batch(pairing, shown, as_json=as_json, with_feedback=as_feedback))
         result = _judge_one(problem, submission, device, mode, time_limit, torch_compile, adjust)
     except ProblemError as error:
         advice = swapped("judge", problem, submission) if submission and Path(problem).is_file() else None
@@ -140,7 +168,7 @@ def command(
     except (NoDeviceError, SubmissionError) as error:
         raise WrongUsage(str(error)) from error
     if as_json:
-        click.echo(json.dumps(result.to_dict()))
+        click.echo(json.dumps(result.to_dict() | ({"feedback": feedback(result)} if as_feedback else {})))
     elif as_feedback:
         click.echo(feedback(result))
     else:
@@ -182,21 +210,6 @@ def _pairing(problems: str, submissions: str | None) -> Pairing:
         reasons = (f" {each.submission}: {each.reason}" for each in pairing.unpaired[:1])
         raise WrongUsage(f"No submission in {submissions or problems} goes with a problem." + "".join(reasons))
     return pairing
-
-
-def _judge_batch(
-    pairing: Pairing, device: str | None, mode: str, time_limit: float | None, as_json: bool, adjust: Adjust
-) -> int:
-    with contextlib.ExitStack() as stack:
-        warm = cache(lambda chosen: stack.enter_context(Judge(chosen)))
-
-        def one(pair: Pair) -> Judged:
-            # In a log, a line for each step of each pair would bury the verdicts.
-            with showing_progress() if sys.stderr.isatty() else contextlib.nullcontext() as progress:
-                judge = warm(device_for(device, pair.submission))
-                return judge_pair(judge, pair, mode=mode, time_limit=time_limit, progress=progress, adjust=adjust)
-
-        return run_batch(pairing, one, as_json=as_json)
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """Devices, and `Platform`: what the judge needs from a kind of device. Each folder in `platforms/` is one."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from pathlib import Path
 from pkgutil import iter_modules, resolve_name
 from typing import Any, ClassVar
 
-from kerneljudge.judge.text import Text
+from kerneljudge.judge.text import Text, say
 
 
 class DeviceKind(StrEnum):
@@ -152,15 +153,25 @@ def platform_names() -> tuple[str, ...]:
 
 
 def find_devices(platform: str | None = None) -> list[Device]:
-    """Those of one platform, or else all, with the GPUs first."""
+    """Those of one platform, or else all, with the GPUs first. `cuda:1` is the second of `cuda`, and no other."""
     if platform is None:
         usual = (each for each in map(platform_named, platform_names()) if not each.on_request)
         return [device for each in sorted(usual, key=lambda each: not each.is_gpu) for device in each.find_devices()]
-    if platform not in platform_names():
-        raise ValueError(f"{platform!r} is not a kind of device; choose from {', '.join(platform_names())}")
-    if not (devices := platform_named(platform).find_devices()):
-        raise NoDeviceError(platform_named(platform).absence)
-    return devices
+    name, number = read_device_name(platform)
+    if not (devices := platform_named(name).find_devices()):
+        raise NoDeviceError(platform_named(name).absence)
+    if number is not None and number >= len(devices):
+        known = ", ".join(f"{name}:{index} ({device.name})" for index, device in enumerate(devices))
+        raise NoDeviceError(say("There is no device $name. This machine has $known.", name=platform, known=known))
+    return devices if number is None else [devices[number]]
+
+
+def read_device_name(text: str) -> tuple[str, int | None]:
+    """The platform, and the device's number if there is one."""
+    found = re.fullmatch(r"(\w+)(?::([0-9]{1,4}))?", text)
+    if not (found and found[1] in platform_names()):
+        raise ValueError(f"{text!r} is not a kind of device; choose from {', '.join(platform_names())}, or cuda:N")
+    return found[1], int(found[2]) if found[2] else None
 
 
 def find_device(kind: DeviceKind | str | None = None) -> Device:

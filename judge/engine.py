@@ -1,6 +1,7 @@
 """The judge: builds a submission, and has the referee run it."""
 
 import contextlib
+import copy
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,7 @@ from kerneljudge.judge.controller.match import PLAYER, REFEREE, BuildNeeded, Mat
 from kerneljudge.judge.controller.residents import Residents
 from kerneljudge.judge.controller.rules import hold_to_rules
 from kerneljudge.judge.controller.self_test import SelfTest, run_self_test
+from kerneljudge.judge.controller.sharing import Lane, SharedDevice
 from kerneljudge.judge.controller.sweep import build_settings, run_settings
 from kerneljudge.judge.device import Device, DeviceKind, find_device
 from kerneljudge.judge.options import Options
@@ -30,6 +32,7 @@ from kerneljudge.judge.result import Flag, Mode, Result, Verdict
 from kerneljudge.judge.runtime.protocol import Liberty, MatchJob, Ruling
 from kerneljudge.judge.sandbox import ForkServer, SandboxError
 from kerneljudge.judge.sandbox.layers import is_trusting
+from kerneljudge.judge.sandbox.memory import machine_memory_bytes
 from kerneljudge.judge.submission import Submission
 from kerneljudge.judge.text import Text, say
 
@@ -44,6 +47,7 @@ ATTEMPTS = 2
 LAZY_IMPORTS = ("numpy.ma", "torch.utils._device")
 # By default an idle OpenMP thread spins for milliseconds, on a core that the next process to be timed needs.
 SHORT_SPINS = {"GOMP_SPINCOUNT": "2000"}
+DISTURBED = say("The GPU was disturbed during the run. Nothing was charged.")
 _MAY_COME_FROM_RESIDENTS = (Verdict.PROBLEM_ERROR, Verdict.JUDGE_ERROR, Verdict.MEMORY_LIMIT)
 
 
@@ -54,7 +58,14 @@ class Cancelled(Exception):
 class Judge:
     """Keeps a process with torch loaded, so that only its first verdict waits for that. It runs one job at a time."""
 
-    def __init__(self, device: Device | DeviceKind | str | None = None, *, cache: Path | None = None) -> None:
+    def __init__(
+        self,
+        device: Device | DeviceKind | str | None = None,
+        *,
+        cache: Path | None = None,
+        processor: SharedDevice | None = None,
+    ) -> None:
+        """Judges that are given one `processor` keep their builds and jobs away from each other's timings on it."""
         self.device = device if isinstance(device, Device) else find_device(device)
         platform = self.device.platform
         parts = (
@@ -68,14 +79,33 @@ class Judge:
         self.forks = start_forks()
         self._kernels = KernelCaches(self.device, cache, self.forks, start_forks)
         self._unconfined = is_trusting()
-        self._builder = Builder(self.forks, cache)
+        self._cache = cache
         # By problem version, since the referee that measured them also ran that problem's code.
         self._ceilings: dict[str, Ceilings] = {}
-        self._running: Match | Reruns | None = None
         self._residents = Residents(self.device)
+        self._processor = processor or SharedDevice(machine_memory_bytes())
+        self._watches = False
+        self._open_lane(SharedDevice(self.device.memory_bytes) if platform.is_gpu else self._processor)
+
+    def _open_lane(self, device: SharedDevice) -> None:
+        """All that a judge does not share with its siblings."""
+        self.lane = Lane(device, self._stop_if_cancelled)
+        self._builder = Builder(self.forks, self._cache)
+        self._running: Match | Reruns | None = None
         self._counting = threading.Lock()
         self._calls = 0
         self._cancelled = False
+
+    def sibling(self, *, watches: bool = False) -> Self:
+        """A judge for one more job at a time on this device, with the same warm processes. Closing one closes both.
+
+        If it `watches`, a job that fails while another program is on the device ends as a fault of the judge's.
+        """
+        sibling = copy.copy(self)
+        sibling._watches = watches
+        sibling._open_lane(self.lane.device)
+        self._residents.widen()
+        return sibling
 
     def __enter__(self) -> Self:
         return self
@@ -94,7 +124,11 @@ class Judge:
         self._residents.clear()
 
     def complaint(self) -> Text | None:
-        """Between jobs: why the device is not fit for timing."""
+        """Between jobs: why the device is not fit for timing. While a sibling's job is on it, there is no telling."""
+        with self.lane.if_idle() as idle:
+            return self._complaint() if idle else None
+
+    def _complaint(self) -> Text | None:
         platform = self.device.platform
         if (own := self._residents.processes) and not platform.complaint(self.device, own):
             return None
@@ -122,14 +156,16 @@ class Judge:
         mode: Mode | str = Mode.RANKED,
         time_limit: float | None = None,
         progress: Progress | None = None,
+        build: Build | None = None,
     ) -> Result:
-        """Build and run. A fault of the judge's own is tried once more."""
+        """Build, unless a `build` was made ahead, and run. A fault of the judge's own is tried once more."""
         with self.cancellable():
             try:
                 for _ in range(ATTEMPTS):
-                    result = self._build_and_run(problem, submission, Mode(mode), time_limit, progress)
+                    result = self._build_and_run(problem, submission, Mode(mode), time_limit, progress, build)
                     if not result.worth_another_try:
                         break
+                    build = None
             except SandboxError as error:
                 failure = Result.of(Verdict.JUDGE_ERROR, say("Nothing was run. $error", error=error))
                 return self._signed(failure, problem, Mode(mode))
@@ -152,8 +188,13 @@ class Judge:
                 return self._builder.build(problem, source, device, requests=requests, progress=progress)
 
         with self.cancellable():
-            refusal = unsuitable(problem, device)
-            build = Build(failure=refusal) if refusal else build_settings(submission, build_one, progress or _ignore)
+            if refusal := unsuitable(problem, device):
+                build = Build(failure=refusal)
+            else:
+                build = Lane(self._processor, self._stop_if_cancelled, first_bytes=0).perform(
+                    partial(build_settings, submission, build_one, progress or _ignore),
+                    failed=lambda build: build.hit_a_limit,
+                )
         if build.failure:
             return replace(build, failure=self._signed(build.failure, problem, None, device))
         return build
@@ -178,30 +219,54 @@ class Judge:
             raise BuildNeeded(request)
         seconds, say_progress = time_limit or problem.time_limit, progress or _ignore
         start = partial(self._kernels.start, problem, submission.entrant)
+        alone, excused = is_timed(mode, self.device), self.lane.excused_seconds
+
+        def reruns_of(chosen: Build) -> Reruns:
+            return Reruns(self.forks, self.device, problem, start(chosen).build, seconds, say_progress)
+
+        def judged(chosen: Build) -> Result:
+            result = self._play(problem, start(chosen), mode, seconds, say_progress)
+            return self._follow_up(result, reruns_of(chosen), mode)
 
         def final(chosen: Build) -> Result:
             started = time.monotonic()
-            result = self._play(problem, start(chosen), mode, seconds, say_progress)
-            reruns = Reruns(self.forks, self.device, problem, start(chosen).build, seconds, say_progress)
-            result = self._follow_up(result, reruns, mode)
+            result = self._in_turn(partial(judged, chosen), alone)
+            if result.verdict is Verdict.RUNTIME_ERROR:
+                result = self._explain_fault(result, reruns_of(chosen), alone)
             return replace(result, device_seconds=time.monotonic() - started)
 
         def trial(setting: Build, trial_mode: Mode) -> Result:
-            reruns = Reruns(self.forks, self.device, problem, setting, seconds, _ignore)
-            return profiler_for(reruns).review(self._play(problem, start(setting), trial_mode, seconds, _ignore))
+            review = profiler_for(Reruns(self.forks, self.device, problem, setting, seconds, _ignore)).review
+            return self._in_turn(
+                lambda: review(self._play(problem, start(setting), trial_mode, seconds, _ignore)), alone
+            )
 
         with self.cancellable():
             if build.variants:
                 result = run_settings(build, mode, seconds, trial=trial, final=final, progress=say_progress)
             else:
                 result = final(build)
-        return self._signed(result, problem, mode)
+        own_seconds = max(0.0, result.device_seconds - (self.lane.excused_seconds - excused))
+        return self._signed(replace(result, device_seconds=own_seconds), problem, mode)
 
     def self_test(self) -> SelfTest:
         """Time work of a known length. Where this fails, no ranked time can be trusted."""
         with self.cancellable():
             once = partial(self._build_and_run, mode=Mode.BENCHMARK, time_limit=None, progress=None)
             return run_self_test(self.device, once)
+
+    def _in_turn(self, step: Callable[[], Result], alone: bool) -> Result:
+        def failed(result: Result) -> bool:
+            return result.verdict is not Verdict.ACCEPTED
+
+        def watched() -> Result:
+            result = step()
+            # Afterwards other jobs are on the device again, and another program could not be told from them.
+            if self._watches and failed(result) and self.lane.keep_alone() and self._complaint():
+                return Result.of(Verdict.JUDGE_ERROR, DISTURBED)
+            return result
+
+        return self.lane.perform(watched, failed=failed, alone=alone)
 
     def _play(self, problem: Problem, start: PlayerStart, mode: Mode, time_limit: float, progress: Progress) -> Result:
         build = start.build
@@ -219,6 +284,7 @@ class Judge:
             time_limit=time_limit,
             calls=problem.calls,
             data=problem.data,
+            withdrawn=frozenset([Liberty.COMPANY] if self.lane.turn.is_repeat else []),
         )
         if not job.cases:
             text = say("All of this problem's cases are hidden, so it can only be judged in ranked mode.")
@@ -245,13 +311,18 @@ class Judge:
         if Liberty.RESIDENTS in job.withdrawn:
             self.rest()
         had_residents = bool(self._residents.processes)
-        match = Match(self.forks, job, build, problem.memory_limit_bytes, progress, self._residents.take(key), start)
+        resident, turn = self._residents.take(key), self.lane.turn
+        match = Match(self.forks, job, build, problem.memory_limit_bytes, progress, resident, start, self.lane.reserve)
         try:
             with self._as_running(match):
                 ruling = match.play(stay=True)
+            if ruling.lacked_memory and turn.had_company:
+                # For want of memory, the referee may have set its bounds without the truth.
+                turn.in_doubt = True
+                match.dismiss_resident()
         finally:
             self._residents.keep(key, match.resident)
-        if had_residents and ruling.result.verdict in _MAY_COME_FROM_RESIDENTS:
+        if had_residents and ruling.result.verdict in _MAY_COME_FROM_RESIDENTS and not turn.had_company:
             # A verdict must not depend on earlier jobs, and their processes hold memory and print into one log.
             return msgspec.structs.replace(ruling, withdraw=Liberty.RESIDENTS)
         return ruling
@@ -260,13 +331,22 @@ class Judge:
         """Most verdicts need none of this, and then no process is started."""
         with self._as_running(reruns):
             result = profiler_for(reruns).review(result)
-            if result.verdict is not Verdict.ACCEPTED:
-                result = profiler_for(reruns).explain_fault(result)
-            else:
+            if result.verdict is Verdict.ACCEPTED:
                 if mode is Mode.PROFILE and not self.device.platform.emulates:
                     result = with_profile(result, reruns)
                 result = hold_to_rules(result, reruns, mode)
         return result
+
+    def _explain_fault(self, result: Result, reruns: Reruns, alone: bool) -> Result:
+        """It takes seconds and changes no verdict. So it has a turn of its own, which others may share."""
+        needed_bytes = self.lane.turn.claimed_bytes
+        with self.lane.taking_turn(alone=alone), self._as_running(reruns):
+            self.lane.reserve(needed_bytes)
+            return profiler_for(reruns).explain_fault(result)
+
+    def _stop_if_cancelled(self) -> None:
+        if self._cancelled:
+            raise Cancelled
 
     @contextlib.contextmanager
     def _as_running(self, running: Match | Reruns) -> Iterator[None]:
@@ -278,15 +358,22 @@ class Judge:
             self._running = None
 
     def _build_and_run(
-        self, problem: Problem, submission: Submission, mode: Mode, time_limit: float | None, progress: Progress | None
+        self,
+        problem: Problem,
+        submission: Submission,
+        mode: Mode,
+        time_limit: float | None,
+        progress: Progress | None,
+        build: Build | None = None,
     ) -> Result:
         requests: list[str] = []
         while len(requests) <= MAX_LATE_BUILDS:
-            build = self.build(problem, submission, requests=requests, progress=progress)
+            build = build or self.build(problem, submission, requests=requests, progress=progress)
             try:
                 return self.run(problem, submission, build, mode=mode, time_limit=time_limit, progress=progress)
             except BuildNeeded as needed:
                 requests.append(needed.request)
+                build = None
         return self._signed(too_many_builds(), problem, mode)
 
     def _signed(self, result: Result, problem: Problem, mode: Mode | None, device: Device | None = None) -> Result:
@@ -344,6 +431,10 @@ def judge(
         problem = with_options(problem, options or Options())
         submission = submission if isinstance(submission, Submission) else Submission.read(submission)
         return one_off.judge(problem, submission, mode=mode, time_limit=time_limit, progress=progress)
+
+
+def is_timed(mode: Mode, device: Device) -> bool:
+    return mode is not Mode.TEST and not device.platform.emulates
 
 
 def too_many_builds() -> Result:

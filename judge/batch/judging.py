@@ -32,11 +32,15 @@ def judge_pair(
     """A file that cannot be read gets a verdict, so that the batch goes on."""
     try:
         problem, submission = adjust(load_problem(pair.problem)), Submission.read(pair.submission)
-    except ProblemError as error:
-        return Judged(pair, Result.of(Verdict.PROBLEM_ERROR, error.text, mode=Mode(mode)))
-    except SubmissionError as error:
-        return Judged(pair, Result.of(Verdict.COMPILE_ERROR, error.text, mode=Mode(mode)))
+    except (ProblemError, SubmissionError) as error:
+        return Judged(pair, unreadable(error, Mode(mode)))
     return Judged(pair, judge.judge(problem, submission, mode=mode, time_limit=time_limit, progress=progress))
+
+
+def unreadable(error: ProblemError | SubmissionError, mode: Mode) -> Result:
+    return Result.of(
+        Verdict.PROBLEM_ERROR if isinstance(error, ProblemError) else Verdict.COMPILE_ERROR, error.text, mode=mode
+    )
 
 
 def summarize(judged: Sequence[Judged], pairing: Pairing) -> Summary:

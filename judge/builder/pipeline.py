@@ -111,6 +111,10 @@ class Pipeline:
             log=self._log[:_MAX_LOG],
             seconds=time.monotonic() - start,
             abi=self._runner.toolchain.abi,
+            hit_a_limit=bool(refusal and refusal.verdict is Verdict.TIME_LIMIT)
+            or any(
+                each.ending and each.ending.exceeded in (Limit.TIME, Limit.MEMORY) for each in self._compiled.values()
+            ),
         )
         if not refusal:
             return build

@@ -58,6 +58,8 @@ class Build:
     diagnostics: tuple[Diagnostic, ...] = ()
     log: str = ""
     seconds: float = 0.0
+    # Whether a step failed for want of time or memory, which other work on the machine can cause.
+    hit_a_limit: bool = False
     # Of a sweep, which has no files or extensions beside these.
     variants: tuple[Variant, ...] = ()
     format: Literal[1] = 1

@@ -50,7 +50,10 @@ class Match:
         progress: Callable[[Text], None],
         resident: Resident | None = None,
         start: PlayerStart | None = None,
+        reserve: Callable[[int], None] = lambda _: None,
     ) -> None:
+        """`reserve` returns once so many bytes of the device's memory are this match's."""
+        self._reserve = reserve
         self._start = start or PlayerStart(forks, build)
         # From an earlier job. After `play`, the one that can stay for the next.
         self.resident = resident
@@ -82,6 +85,11 @@ class Match:
     def cancel(self) -> None:
         self._cancelled = True
         kill_together(list(self._processes))
+
+    def dismiss_resident(self) -> None:
+        if self.resident:
+            self.resident.close()
+            self.resident = None
 
     def _play(self) -> Ruling:
         try:
@@ -188,8 +196,7 @@ class Match:
         if self.resident:
             self.resident.reference, self.resident.kept_bytes = kept, (ruling and ruling.kept_bytes) or 0
             if not staying:
-                self.resident.close()
-                self.resident = None
+                self.dismiss_resident()
 
     def _serve(self, channel: Channel) -> Ruling:
         deadline = time.monotonic() + self._seconds + DYING_SECONDS
@@ -205,6 +212,11 @@ class Match:
                         self._keep_kernels()
                         self._log_owner = name
                     channel.send(protocol.Entered())
+                case protocol.Reserve(size):
+                    asked_at = time.monotonic()
+                    self._reserve(size)
+                    deadline += time.monotonic() - asked_at
+                    channel.send(protocol.Reserved())
                 case protocol.Resume(role):
                     self._players[role].process.resume()
                     channel.send(protocol.Resumed())

@@ -38,7 +38,7 @@ class Player:
         self.answers.close()
 
 
-@dataclass
+@dataclass(eq=False)
 class Resident:
     referee: Confined
     channel: Channel
@@ -70,20 +70,27 @@ class Residents:
 
     def __init__(self, device: Device) -> None:
         self._room_bytes = KEPT_SHARE * device.memory_bytes
-        self._most = min(MOST_PROBLEMS, max(1, problem_memory_bytes() // HOST_BYTES_EACH))
-        self._kept: dict[Hashable, Resident] = {}
+        self._wanted = MOST_PROBLEMS
+        # The oldest first. Jobs of one problem that ran side by side leave one each.
+        self._kept: dict[Resident, Hashable] = {}
         self._lock = threading.RLock()
         self._timer: threading.Timer | None = None
 
     @property
     def processes(self) -> int:
         with self._lock:
-            return sum(len(resident.processes) for resident in self._kept.values())
+            return sum(len(resident.processes) for resident in self._kept)
+
+    def widen(self) -> None:
+        """For one more job at a time."""
+        self._wanted += 1
 
     def take(self, key: Hashable) -> Resident | None:
         with self._lock:
             self._stop_timer()
-            resident = self._kept.pop(key, None)
+            resident = next((each for each in reversed(self._kept) if self._kept[each] == key), None)
+            if resident:
+                del self._kept[resident]
             if resident and not resident.is_fit:
                 resident.close()
                 return None
@@ -93,11 +100,11 @@ class Residents:
         """After every job, also one that leaves nobody."""
         with self._lock:
             if resident:
-                self._kept[key] = resident
-            while (
-                len(self._kept) > self._most or sum(each.kept_bytes for each in self._kept.values()) > self._room_bytes
-            ):
-                self._kept.pop(next(iter(self._kept))).close()
+                self._kept[resident] = key
+            most = min(self._wanted, max(1, problem_memory_bytes() // HOST_BYTES_EACH))
+            while len(self._kept) > most or sum(each.kept_bytes for each in self._kept) > self._room_bytes:
+                del self._kept[oldest := next(iter(self._kept))]
+                oldest.close()
             if self._kept:
                 self._stop_timer()
                 self._timer = threading.Timer(IDLE_SECONDS, self.clear)
@@ -107,9 +114,9 @@ class Residents:
     def clear(self) -> None:
         with self._lock:
             self._stop_timer()
-            kill_together(process for resident in self._kept.values() for process in resident.processes)
+            kill_together(process for resident in self._kept for process in resident.processes)
             while self._kept:
-                self._kept.popitem()[1].close()
+                self._kept.popitem()[0].close()
 
     def _stop_timer(self) -> None:
         if self._timer:

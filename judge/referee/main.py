@@ -2,7 +2,7 @@
 
 import os
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from platform import python_version
 from types import ModuleType
@@ -11,6 +11,7 @@ import msgspec
 import torch
 from msgspec.structs import replace
 
+from kerneljudge.judge.referee.buffer_plan import needed_bytes
 from kerneljudge.judge.referee.checking.oracle import LARGE_WEIGHT_BYTES
 from kerneljudge.judge.referee.checking.rejection import Rejection, problem_code
 from kerneljudge.judge.referee.checking.task import Task
@@ -58,7 +59,7 @@ class Referee:
         for role, descriptor in sockets.items():
             self._let_go(role)
             self._players[role] = PlayerHandle(role, descriptor, self._controller, self._platform)
-        sheet = Scoresheet(self._platform)
+        sheet, failed_allocations = Scoresheet(self._platform), self._runtime.failed_allocations()
         try:
             self._play(job, sheet, [self._players[role] for role in sockets])
             ruling = Ruling(sheet.accepted(), ceilings=sheet.roofline.ceilings if sheet.roofline else None)
@@ -68,6 +69,7 @@ class Referee:
             ruling = _ruling(job, sheet, _out_of_memory(self._players[Role.SUBMISSION]))
         if ruling.result.verdict not in ORDERLY_VERDICTS or not self._runtime.is_idle():
             return ruling
+        ruling = replace(ruling, lacked_memory=self._runtime.failed_allocations() > failed_allocations)
         return self._with_what_stays(job, ruling)
 
     def tidy_up(self, ruling: Ruling) -> None:
@@ -93,6 +95,7 @@ class Referee:
                 sheet.note(text, flag)
         sheet.case = None
 
+        self._reserve(job, tasks)
         for player in newcomers:
             player.greet()
         sheet.roofline = Roofline(job)
@@ -120,6 +123,7 @@ class Referee:
                 self._module = load_reference(job.reference_name, job.reference_source, job.data)
             sheet.case = case
         task = Task(self._module, case, job.device, job.precision, job.allclose, job.calls)
+        self._reserve(job, [task])
         hidden = say("This problem is weak in its hidden case $name.", name=case.name)
         notes: list[tuple[Text, Flag | None]] = [
             (hidden if case.hidden else warning, Flag.WEAK_PROBLEM) for warning in survey(task)
@@ -128,6 +132,13 @@ class Referee:
         if len(job.cases) > 1:
             task.release()
         return _Surveyed(task, notes)
+
+    def _reserve(self, job: MatchJob, tasks: Sequence[Task]) -> None:
+        if not job.is_timed:
+            # One that has to wait must hold next to nothing.
+            self._runtime.trim()
+            self._controller.send(protocol.Reserve(needed_bytes(tasks)))
+            self._controller.receive()
 
     def _with_what_stays(self, job: MatchJob, ruling: Ruling) -> Ruling:
         weight_bytes = [surveyed.task.weight_bytes for surveyed in self._surveyed.values()]

@@ -50,6 +50,10 @@ class DeviceRuntime(ABC):
         """Whether all work that this process has queued is done, and went well."""
         return True
 
+    def failed_allocations(self) -> int:
+        """How often torch has found no memory in this process."""
+        return 0
+
     def trim(self) -> None:
         """Gives freed memory back, before the process waits for another job."""
         return

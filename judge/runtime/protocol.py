@@ -57,6 +57,8 @@ class Liberty(StrEnum):
     FREE_WAITS_OF_REFERENCE = "free_waits_of_reference"
     # The trusted processes of earlier jobs stay, and hold some of the memory.
     RESIDENTS = "residents"
+    # Other untimed jobs use the device too.
+    COMPANY = "company"
 
 
 class Message(Struct, tag=True):
@@ -144,6 +146,10 @@ class Entered(Message):
     pass
 
 
+class Reserved(Message):
+    pass
+
+
 class Counted(Message):
     sent_bytes: int | None
     # When, by the monotonic clock.
@@ -168,6 +174,12 @@ class Entering(Message):
     """From here on, the submission's output belongs to this case."""
 
     case: str
+
+
+class Reserve(Message):
+    """An untimed job waits until its neighbours leave it this much of the device's memory."""
+
+    size: int
 
 
 class Pause(Message):
@@ -204,6 +216,8 @@ class Ruling(Message):
     # If the referee can take another job: about how much of the device's memory it and the reference's player keep.
     kept_bytes: int | None = None
     keeps_reference: bool = False
+    # Whether an allocation has failed in the referee, even if it then found another way.
+    lacked_memory: bool = False
 
 
 # The referee to a player
@@ -306,7 +320,7 @@ class NeedsBuild(Message):
     pass
 
 
-ControllerToReferee = MatchJob | NextJob | Paused | Resumed | Entered | Counted | Dismissed
-RefereeToController = Progress | Entering | Pause | Resume | Play | CountSentBytes | Dismiss | Ruling
+ControllerToReferee = MatchJob | NextJob | Paused | Resumed | Entered | Reserved | Counted | Dismissed
+RefereeToController = Progress | Entering | Reserve | Pause | Resume | Play | CountSentBytes | Dismiss | Ruling
 RefereeToPlayer = Attach | Load | Begin | Delivered | Call | Go | Repeat
 PlayerToReferee = Ready | Fetch | Built | Outputs | Finished | Repeated | Failed | NeedsBuild

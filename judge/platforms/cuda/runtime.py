@@ -68,6 +68,9 @@ class CudaRuntime(DeviceRuntime):
                     return True
         return False
 
+    def failed_allocations(self) -> int:
+        return int(torch.cuda.memory_stats().get("num_ooms", 0))
+
     def trim(self) -> None:
         if torch.cuda.memory_reserved() - torch.cuda.memory_allocated() > CACHED_BYTES:
             torch.cuda.empty_cache()

@@ -1,0 +1,219 @@
+"""Untimed jobs share a device, one that fails beside others is judged again alone, and a timed one is always alone."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from kerneljudge.judge import Cancelled, Verdict
+from kerneljudge.judge.controller import sharing
+from kerneljudge.judge.controller.sharing import Lane, SharedDevice
+from kerneljudge.judge.problem.loading import problem_from_files
+from tests.judge.test_residents import PROBLEM, REFERENCE, RIGHT, submission
+
+GIB = 1 << 30
+
+
+class Job:
+    """Holds its turn until it is told how it ends."""
+
+    def __init__(self, pool, device, *, alone=False, needs=0):
+        self.lane = Lane(device, lambda: None)
+        self.tries, self.working = [], threading.Event()
+        self._outcomes, self._told, self._needs = [], threading.Semaphore(0), needs
+        self.future = pool.submit(self.lane.perform, self._step, failed=lambda outcome: not outcome, alone=alone)
+
+    def _step(self):
+        self.tries.append(self.lane.turn)
+        if self._needs:
+            self.lane.reserve(self._needs)
+        self.working.set()
+        assert self._told.acquire(timeout=20)
+        return self._outcomes.pop()
+
+    def starts(self):
+        return self.working.wait(20)
+
+    def waits(self):
+        return not self.working.wait(0.15)
+
+    def end(self, outcome=True):
+        assert self.starts()
+        self.working.clear()
+        self._outcomes.append(outcome)
+        self._told.release()
+
+
+@pytest.fixture
+def job():
+    device = SharedDevice(80 * GIB)
+    with ThreadPoolExecutor(8) as pool:
+        yield lambda **options: Job(pool, device, **options)
+
+
+def test_a_timed_job_waits_for_an_empty_device_and_later_ones_wait_for_it(job):
+    first, second = job(), job()
+    assert first.starts() and second.starts()
+    timed = job(alone=True)
+    assert timed.waits()
+    late = job()
+    first.end()
+    assert timed.waits() and late.waits()
+    second.end()
+    assert timed.starts() and late.waits()
+    timed.end(False)
+    late.end()
+    assert (timed.future.result(), len(timed.tries)) == (False, 1)
+
+
+def test_a_failure_in_company_does_not_count_and_cannot_be_put_off_for_ever(job, monkeypatch):
+    failing, neighbour = job(), job()
+    assert neighbour.starts()
+    failing.end(False)
+    assert failing.waits()
+    soon = job()
+    assert soon.starts()
+    monkeypatch.setattr(sharing, "PATIENCE_SECONDS", 0)
+    late = job()
+    assert late.waits()
+    neighbour.end()
+    soon.end()
+    assert failing.starts() and late.waits()
+    failing.end("right")
+    late.end()
+    assert failing.future.result() == "right"
+    assert [turn.had_company for turn in failing.tries] == [True, False]
+
+
+def test_jobs_share_only_as_far_as_memory_goes(job):
+    large = job(needs=40 * GIB)
+    assert large.starts()
+    small = job(needs=20 * GIB)
+    assert small.starts()
+    too_large = job(needs=100 * GIB)
+    assert too_large.waits()
+    late = job(needs=GIB)
+    large.end()
+    assert too_large.waits() and late.waits()
+    small.end()
+    assert too_large.starts() and late.waits()
+    too_large.end()
+    late.end()
+
+
+def test_a_job_pays_for_its_share_of_the_time_and_not_for_waits_or_a_try_in_vain(job, monkeypatch):
+    class Clock:
+        now = time.monotonic() + 1
+        monotonic = classmethod(lambda clock: clock.now)
+
+    monkeypatch.setattr(sharing, "time", Clock)
+    failing, neighbour = job(), job()
+    assert failing.starts() and neighbour.starts()
+    Clock.now += 4
+    failing.end(False)
+    assert failing.waits()
+    Clock.now += 3
+    neighbour.end()
+    assert failing.starts()
+    Clock.now += 1
+    failing.end()
+    failing.future.result()
+    assert (8 - failing.lane.excused_seconds, 7 - neighbour.lane.excused_seconds) == pytest.approx((1, 2 + 3))
+
+
+def side_by_side(judge, *jobs):
+    """Each is a submission, a mode and perhaps a problem. All are built first, so that they meet on the device."""
+    jobs = [(*job, PROBLEM)[:3] for job in jobs]
+    builds = [judge.build(problem, source) for source, _, problem in jobs]
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        futures = [
+            pool.submit(judge.sibling().judge, problem, source, mode=mode, build=build)
+            for (source, mode, problem), build in zip(jobs, builds, strict=True)
+        ]
+    return [future.result() for future in futures]
+
+
+def stays(seconds):
+    """Logs when it was imported, and when each call ended."""
+    before = f"import time\nprint(time.time())\ntime.sleep({seconds})"
+    return submission("print(time.time()); return x.tanh()", before)
+
+
+def span(result):
+    times = [float(line) for line in result.log.split()]
+    return min(times), max(times)
+
+
+def overlap(first, second):
+    return max(span(first)[0], span(second)[0]) < min(span(first)[1], span(second)[1])
+
+
+def test_real_jobs_share_a_device_and_each_gets_the_verdict_that_it_would_get_alone(judge):
+    wrong = submission("return x", "import time\nprint(time.time())")
+    started = time.monotonic()
+    first, second, failed = side_by_side(judge, (stays(3), "test"), (stays(3), "test"), (wrong, "test"))
+    assert first.device_seconds + second.device_seconds + failed.device_seconds <= time.monotonic() - started
+    assert [each.verdict for each in (first, second, failed)] == ["accepted", "accepted", "wrong_answer"]
+    assert overlap(first, second)
+    assert span(failed)[0] > max(span(first)[1], span(second)[1])
+
+    steps = []
+    judge.judge(PROBLEM, RIGHT, mode="test", progress=steps.append)
+    assert not any("expected outputs" in step.text for step in steps)
+
+    untimed, timed = side_by_side(judge, (stays(0.5), "test"), (stays(0.5), "benchmark"))
+    assert not overlap(untimed, timed)
+
+
+def test_a_job_that_waits_for_the_device_can_be_cancelled(judge):
+    waiting, build = judge.sibling(), judge.build(PROBLEM, RIGHT)
+    with ThreadPoolExecutor() as pool, judge.lane.taking_turn(alone=True):
+        future = pool.submit(waiting.run, PROBLEM, RIGHT, build, mode="test")
+        while not future.done():
+            waiting.cancel()
+            time.sleep(0.02)
+        assert waiting.complaint() is None
+    assert isinstance(future.exception(), Cancelled)
+
+
+HOARDS = """import time
+held = []
+for size in (1 << 30, 1 << 24, 1 << 20):
+    try:
+        while True:
+            held.append(torch.empty(size, dtype=torch.uint8, device="cuda"))
+    except torch.OutOfMemoryError:
+        pass
+time.sleep(4)
+"""
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("neighbour", "verdicts"),
+    [
+        (submission("return x.tanh()", HOARDS), {Verdict.ACCEPTED, Verdict.MEMORY_LIMIT, Verdict.RUNTIME_ERROR}),
+        (submission("return x[torch.full((1000,), 1 << 30, device='cuda')]"), {Verdict.RUNTIME_ERROR}),
+        (submission("torch.cuda._sleep(1 << 60); return x"), {Verdict.TIME_LIMIT}),
+    ],
+    ids=["hoards", "faults", "never ends"],
+)
+def test_no_neighbour_on_a_gpu_changes_a_verdict(judge_on, neighbour, verdicts):
+    # It needs memory only once the neighbour is at work.
+    honest = submission("return x.tanh() + torch.zeros(1 << 30, device='cuda')[0]", "import time\ntime.sleep(2)")
+    quick = replace(PROBLEM, time_limit=6)
+    bad, *others = side_by_side(judge_on("cuda"), (neighbour, "test", quick), *[(honest, "test", quick)] * 2)
+    assert bad.verdict in verdicts, bad.message
+    assert [each.verdict for each in others] == [Verdict.ACCEPTED] * 2, [each.message for each in others]
+
+
+@pytest.mark.gpu
+def test_problems_that_do_not_fit_together_take_turns_and_leave_no_complaint(judge_on):
+    judge = judge_on("cuda")
+    elements = judge.device.memory_bytes // 4 // 16
+    large = problem_from_files("large", {"reference.py": REFERENCE.replace(b"1000", b"%d" % elements)})
+    results = side_by_side(judge, *[(RIGHT, "test", large)] * 3, (RIGHT, "test"))
+    assert [each.verdict for each in results] == [Verdict.ACCEPTED] * 4, [each.message for each in results]
+    assert judge.complaint() is None
