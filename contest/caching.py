@@ -33,7 +33,7 @@ LONGEST_SECONDS = 60.0
 # The tables that change all the time, and of which nothing is kept. `rankings` and `bests` have their own count.
 UNSTAMPED = {
     *("artifacts", "jobs", "queue_pins", "queue_tallies", "queue_turns", "servers", "site_stamps", "workers"),
-    *("batches", "bests", "blobs", "rankings", "retrials", "submissions"),
+    *("batches", "bests", "blobs", "evaluation_batches", "evaluations", "rankings", "retrials", "submissions"),
     *("attempts", "audit_events", "form_receipts", "pending_sign_ins", "tokens"),
 }
 

@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ForeignKey, Index
+from sqlalchemy import ForeignKey, Index, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from kerneljudge.contest.tables.base import Base, now
@@ -66,6 +66,8 @@ class User(Entrant):
     team_id: Mapped[int | None] = mapped_column(ForeignKey("teams.id"), index=True)
     # The member who joined first is the captain.
     joined_team_at: Mapped[datetime | None]
+    # An organizer may in any case.
+    may_evaluate: Mapped[bool] = mapped_column(default=False, server_default=false())
 
     team: Mapped[Team | None] = relationship(foreign_keys=team_id)
 

@@ -17,6 +17,7 @@ class JobKind(StrEnum):
     REJUDGE = "rejudge"
     REMEASURE = "remeasure"
     CHECK = "check"
+    EVALUATION = "evaluation"
 
 
 class JobState(StrEnum):
@@ -68,7 +69,8 @@ class Job(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     kind: Mapped[JobKind]
     submission_id: Mapped[int | None] = mapped_column(ForeignKey("submissions.id"), index=True)
-    problem_version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"))
+    # None for an evaluation, which has its own problem.
+    problem_version_id: Mapped[int | None] = mapped_column(ForeignKey("problem_versions.id"))
     entrant: Mapped[str]
     # Jobs with one share take turns with those of other shares.
     share: Mapped[str]
@@ -92,7 +94,7 @@ class Job(Base):
     lost_leases: Mapped[int] = mapped_column(default=0)
 
     device_seconds: Mapped[float] = mapped_column(default=0.0)
-    # For a proposal, whose author sets the problem's time limit. See `queue.seconds_allowed`.
+    # For a proposal or an evaluation, whose author writes the reference. See `queue.seconds_allowed`.
     most_seconds: Mapped[float | None]
     quota_left_seconds: Mapped[float | None]
     created_at: Mapped[datetime]
