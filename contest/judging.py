@@ -27,6 +27,7 @@ __all__ = [
     "load_problem",
     "load_submission",
     "record_failed_check",
+    "record_import",
     "record_report",
     "record_result",
     "settle_contests",
@@ -116,6 +117,13 @@ def _with_the_check(result: Result, report: ProblemReport, board: str) -> Result
 def record_report(db: Session, job: Job, report: ProblemReport) -> None:
     # The judge names a board after its device, and an operator may have given it another name.
     versions.finish_check(db, db.get_one(ProblemVersion, job.problem_version_id), replace(report, board=job.board))
+
+
+def record_import(db: Session, job: Job, provisional: Problem, problem: Problem) -> None:
+    """Every job of a provisional version completes it first, so that none has to wait for another."""
+    version = db.get_one(ProblemVersion, job.problem_version_id, with_for_update={"key_share": True})
+    if version.digest == provisional.version:
+        problem_storage.replace_provisional(db, version, problem)
 
 
 def record_failed_check(db: Session, job: Job, reason: Text) -> None:

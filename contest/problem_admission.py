@@ -1,13 +1,24 @@
 """The first reading of an uploaded problem, in a limited process. It imports no database, so that one starts fast."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
 from kerneljudge.judge.conventions.practice import practice_files
-from kerneljudge.judge.problem import Problem, problem_from_upload
+from kerneljudge.judge.problem import Problem, uploads
 from kerneljudge.judge.problem.vetting import vet
 
 
-def admit(slug: str, filename: str, content: bytes) -> Problem:
+def admit(scratch: Path, slug: str, filename: str, content: bytes, attachments: Mapping[str, bytes]) -> Problem:
+    return _tried(uploads.with_attachments(uploads.problem_in_upload(slug, filename, content, scratch), attachments))
+
+
+def admit_completed(scratch: Path, provisional: Problem, listing: bytes) -> Problem:
+    return _tried(uploads.completed(provisional, listing, scratch))
+
+
+def _tried(problem: Problem) -> Problem:
     """Tries all that the server will do with the problem, so that nothing done later costs more than this did."""
-    problem = vet(problem_from_upload(slug, filename, content))
+    vet(problem)
     practice_files(problem)
     problem.to_zip()
     return problem

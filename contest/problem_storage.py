@@ -1,9 +1,12 @@
 """Between a problem's files and its rows."""
 
 import io
+import tempfile
 import threading
 import tokenize
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 from cachetools import LRUCache, cached
@@ -12,10 +15,11 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contest.budget import LimitedProcess, OverBudget
 from kerneljudge.contest.errors import Invalid
-from kerneljudge.contest.problem_admission import admit
+from kerneljudge.contest.problem_admission import admit, admit_completed
 from kerneljudge.contest.tables.blobs import digest_of, load_blob, store_blob
 from kerneljudge.contest.tables.problems import Listing, Problem, ProblemVersion, VersionState
 from kerneljudge.judge import problem as definitions
+from kerneljudge.judge.problem.loading import ATTACHMENTS_FOLDER
 from kerneljudge.judge.problem.model import MANIFEST, STARTERS_FOLDER, CallOptions
 from kerneljudge.judge.problem.pictures import is_picture
 from kerneljudge.judge.text import say
@@ -25,9 +29,22 @@ CACHE_BYTES = 128 << 20
 _process = LimitedProcess(seconds=5)
 
 
-def read_upload(slug: str, filename: str, content: bytes) -> definitions.Problem:
+def read_upload(
+    slug: str, filename: str, content: bytes, attachments: Mapping[str, bytes] | None = None
+) -> definitions.Problem:
+    """In any format that has an importer. It may be provisional: see `judge.problem.uploads`."""
+    return _within_budget(admit, slug, filename, content, attachments or {})
+
+
+def complete(provisional: definitions.Problem, listing: bytes) -> definitions.Problem:
+    return _within_budget(admit_completed, provisional, listing)
+
+
+def _within_budget(read: Callable[..., definitions.Problem], *arguments: object) -> definitions.Problem:
     try:
-        return _process.call(admit, slug, filename, content)
+        # Made here, because a child that goes over its budget is killed before it can tidy up.
+        with tempfile.TemporaryDirectory() as scratch:
+            return _process.call(read, Path(scratch).resolve(), *arguments)
     except definitions.ProblemError as error:
         raise Invalid(error.text) from error
     except OverBudget:
@@ -52,24 +69,31 @@ def add_version(
     db.add(problem)
     db.flush()
     last = db.scalar(select(func.max(ProblemVersion.number)).where(ProblemVersion.problem_id == problem.id))
-    version = ProblemVersion(
-        problem=problem,
-        number=(last or 0) + 1,
-        digest=definition.version,
-        task=_task(db, problem, definition),
-        blob=store_blob(db, definition.to_zip()),
-        listing=Listing(
+    contents = _contents(db, problem, definition)
+    version = ProblemVersion(problem=problem, number=(last or 0) + 1, state=state, uploader_id=uploader_id, **contents)
+    db.add(version)
+    db.flush()
+    return version
+
+
+def replace_provisional(db: Session, version: ProblemVersion, definition: definitions.Problem) -> None:
+    """The one change to a version's files. Nothing has been judged with it yet."""
+    for name, value in _contents(db, version.problem, definition).items():
+        setattr(version, name, value)
+
+
+def _contents(db: Session, problem: Problem, definition: definitions.Problem) -> dict[str, object]:
+    return {
+        "digest": definition.version,
+        "task": _task(db, problem, definition),
+        "blob": store_blob(db, definition.to_zip()),
+        "listing": Listing(
             title=definition.title,
             titles=dict(definition.titles),
             tags=definition.tags,
             difficulty=definition.difficulty,
         ),
-        state=state,
-        uploader_id=uploader_id,
-    )
-    db.add(version)
-    db.flush()
-    return version
+    }
 
 
 def _task(db: Session, problem: Problem, definition: definitions.Problem) -> str:
@@ -87,7 +111,7 @@ def _task_digest(definition: definitions.Problem) -> str:
         for name, content in definition.files.items()
         if name not in (MANIFEST, definition.reference)
         and not name.endswith(".md")
-        and not name.startswith("solutions/")
+        and not name.startswith(("solutions/", f"{ATTACHMENTS_FOLDER}/"))
         and not (definition.function and name.startswith(f"{STARTERS_FOLDER}/"))
         and not is_picture(name)
     }

@@ -1,5 +1,6 @@
 """Sentences for people, kept as template and values so that they can be translated when they are read."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from string import Template
 
@@ -15,6 +16,11 @@ class Text:
     def __str__(self) -> str:
         return self.text
 
+    def refilled(self, values: Mapping[str, object]) -> "Text":
+        strings = {name: encodable(str(value)) for name, value in values.items()}
+        parts = {name: value for name, value in values.items() if isinstance(value, Text)}
+        return Text(Template(self.template).substitute(strings), self.template, strings, parts)
+
 
 def encodable(text: str) -> str:
     """A lone surrogate, as from a file name that is not UTF-8, can be neither printed nor sent."""
@@ -23,9 +29,7 @@ def encodable(text: str) -> str:
 
 def say(template: str, /, **values: object) -> Text:
     """Fill the `$names` of a template. Pass a literal: the translation catalogue is extracted from these calls."""
-    strings = {name: encodable(str(value)) for name, value in values.items()}
-    parts = {name: value for name, value in values.items() if isinstance(value, Text)}
-    return Text(Template(template).substitute(strings), template, strings, parts)
+    return Text("", template).refilled(values)
 
 
 def also_said(*templates: str) -> tuple[str, ...]:

@@ -14,7 +14,9 @@ from kerneljudge.contest.problems import editing
 from kerneljudge.contest.submissions.batches import Upload
 from kerneljudge.judge.files import FileError, pack_zip, unpack_zip
 from kerneljudge.judge.problem import Problem
-from kerneljudge.judge.problem.model import MANIFEST
+from kerneljudge.judge.problem.model import DATA_FOLDER, MANIFEST
+from kerneljudge.judge.problem.searching import is_marker
+from kerneljudge.judge.problem.uploads import TITLE_FILE, is_bare
 from kerneljudge.judge.text import say
 from kerneljudge.web.forms import Field, Lines, chosen_file
 from kerneljudge.web.listings import text_of
@@ -76,7 +78,7 @@ class ProblemForm:
         """A chosen `.py` takes the place of the reference, and a zip that of the whole earlier version."""
         chosen, shown = chosen_file(self.file), self.showing(earlier)
         form = replace(self, **{name: getattr(shown, name) for name in self.absent if earlier})
-        if chosen and not chosen.filename.lower().endswith(".py"):
+        if chosen and not is_bare(chosen.filename, chosen.content):
             return form._completing(chosen, shown)
         known = earlier.reference if earlier else _module_name(chosen)
         named = _REFERENCE_KEY.search(form.manifest)
@@ -89,15 +91,21 @@ class ProblemForm:
     def _completing(self, chosen: Upload, shown: "ProblemForm") -> Upload:
         """What was typed beside a zip goes into it."""
         typed = dict(self._files().items() - shown._files().items())
-        if not (typed or self.title.strip()) or not chosen.filename.lower().endswith(".zip"):
+        filename = PureWindowsPath(chosen.filename).name
+        packed = filename.lower().endswith(".zip")
+        if not (typed or self.title.strip()) or not (packed or filename.endswith((".py", ".json"))):
             return chosen
         try:
-            files = unpack_zip(chosen.content)
+            files = unpack_zip(chosen.content) if packed else {filename: chosen.content}
         except FileError as error:
             raise Invalid(error.text) from error
         for name in typed:
             if name in files or name.replace(".en.", ".") in files:
                 raise Invalid(say("The zip has its own $file. Empty that field, or take it out of the zip.", file=name))
+        markers = (name for name in files if is_marker(PureWindowsPath(name).name) or name.endswith(".json"))
+        if MANIFEST not in files | typed and any(not name.startswith(f"{DATA_FOLDER}/") for name in markers):
+            title = {TITLE_FILE: self.title.encode()} if self.title.strip() else {}
+            return Upload(filename="problem.zip", content=pack_zip(files | typed | title))
         modules = [name for name in files if name.endswith(".py") and "/" not in name]
         return self._packed(files | typed, modules[0] if len(modules) == 1 else DEFAULT_REFERENCE)
 

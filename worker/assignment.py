@@ -7,16 +7,18 @@ from typing import Self
 
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import judging
+from kerneljudge.contest import judging, problem_storage
 from kerneljudge.contest.dispatch import leases
+from kerneljudge.contest.errors import Invalid
 from kerneljudge.contest.queue import jobs
 from kerneljudge.contest.tables.queue import Job, Stage
 from kerneljudge.judge.backends import Backend
 from kerneljudge.judge.builder import Build
 from kerneljudge.judge.engine import MAX_LATE_BUILDS, BuildNeeded, Progress, too_many_builds
+from kerneljudge.judge.problem.uploads import listing_script
 from kerneljudge.judge.result import Result, Verdict
 from kerneljudge.judge.submission import Submission
-from kerneljudge.judge.text import Text
+from kerneljudge.judge.text import Text, say
 from kerneljudge.judge.validation import ValidationError
 
 
@@ -53,11 +55,24 @@ class Assignment(judging.Materials):
         return cls(job=job, seconds_allowed=jobs.seconds_allowed(db, job), **vars(judging.load_materials(db, job)))
 
     def perform(self, judge: Backend, progress: Progress) -> Outcome:
+        if script := listing_script(self.problem):
+            return self._import(judge, script, progress)
         if self.submission is None:
             return self._check(judge, progress)
         if self.job.stage is Stage.BUILD:
             return self._build(judge, self.submission, progress)
         return self._run(judge, self.submission, progress)
+
+    def _import(self, judge: Backend, script: bytes, progress: Progress) -> Outcome:
+        progress(say("Listing the problem's cases"))
+        listing = judge.list_cases(script)
+        if isinstance(listing, Text):
+            return Outcome(partial(leases.fail_import, reason=listing))
+        try:
+            problem = problem_storage.complete(self.problem, listing)
+        except Invalid as refusal:
+            return Outcome(partial(leases.fail_import, reason=refusal.text))
+        return Outcome(partial(leases.finish_import, provisional=self.problem, problem=problem))
 
     def _check(self, judge: Backend, progress: Progress) -> Outcome:
         try:

@@ -16,6 +16,7 @@ from kerneljudge.contest.queue import affinity, jobs, queues
 from kerneljudge.contest.queue.queues import JobQueue
 from kerneljudge.contest.queue.sql import Spelling, Upsert, built_once, clock
 from kerneljudge.contest.tables.queue import HELD, Artifact, Job, JobKind, JobState, Stage
+from kerneljudge.judge.problem import Problem
 from kerneljudge.judge.result import Result, Verdict
 from kerneljudge.judge.text import Text, say
 from kerneljudge.judge.validation.report import ProblemReport
@@ -127,6 +128,16 @@ def finish_check(db: Session, job: Job, report: ProblemReport) -> None:
     jobs.end(db, job, JobState.FINISHED, "sound" if report.sound else "unsound")
 
 
+def finish_import(db: Session, job: Job, provisional: Problem, problem: Problem) -> None:
+    job.device_seconds += jobs.seconds_held(db, job) if job.stage is Stage.RUN else 0.0
+    judging.record_import(db, job, provisional, problem)
+    jobs.requeue(db, job)
+
+
+def fail_import(db: Session, job: Job, reason: Text) -> None:
+    _stop(db, job, Verdict.PROBLEM_ERROR, reason, jobs.seconds_held(db, job) if job.stage is Stage.RUN else 0.0)
+
+
 def run_out(db: Session, job: Job, seconds: float) -> None:
     """It was stopped after the `queue.seconds_allowed`. That is its author's doing, so the time is charged."""
     reason = say(
@@ -135,12 +146,16 @@ def run_out(db: Session, job: Job, seconds: float) -> None:
         seconds=f"{job.device_seconds + seconds:.0f}",
         most=f"{job.most_seconds:g}",
     )
+    _stop(db, job, Verdict.TIME_LIMIT, reason, seconds)
+
+
+def _stop(db: Session, job: Job, verdict: Verdict, reason: Text, seconds: float) -> None:
     if job.kind is not JobKind.CHECK:
-        finish(db, job, Result.of(Verdict.TIME_LIMIT, reason, mode=job.mode, device_seconds=seconds))
+        finish(db, job, Result.of(verdict, reason, mode=job.mode, device_seconds=seconds))
         return
     job.device_seconds += seconds
     judging.record_failed_check(db, job, reason)
-    jobs.end(db, job, JobState.FINISHED, Verdict.TIME_LIMIT)
+    jobs.end(db, job, JobState.FINISHED, verdict)
 
 
 def lose(db: Session, job: Job) -> None:

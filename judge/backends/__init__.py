@@ -50,6 +50,9 @@ class Backend(Protocol):
 
     def check_problem(self, problem: Problem, *, progress: Progress | None = ...) -> ProblemReport: ...
 
+    def list_cases(self, script: bytes) -> bytes | Text:
+        """What the script of a provisional problem gives, or why it fails."""
+
     def self_test(self) -> SelfTest: ...
 
     def try_protections(self, *, quick: bool = ...) -> Trial: ...

@@ -1,7 +1,7 @@
 """`problem import`: the problems under a path become problem folders, each through its importer."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
@@ -11,10 +11,7 @@ import msgspec
 
 from kerneljudge.judge.files import (
     MIB,
-    FileError,
     FileLimits,
-    is_clutter,
-    natural_order,
     read_file,
     unpack_zip,
     write_folder,
@@ -24,19 +21,20 @@ from kerneljudge.judge.problem.importers import (
     LISTING_FILE,
     LISTING_SCRIPT,
     Unfinished,
-    all_importers,
     importer_for,
     unknown_format,
 )
 from kerneljudge.judge.problem.loading import MAX_SLUG_LETTERS, as_problem_error
 from kerneljudge.judge.problem.model import ProblemError
 from kerneljudge.judge.problem.porting.documents import from_json
+from kerneljudge.judge.problem.searching import find_sources, is_marker
 from kerneljudge.judge.sandbox import Access, ForkServer, Limits, SandboxError
 from kerneljudge.judge.sandbox.memory import problem_memory_bytes
 from kerneljudge.judge.text import Text, say
 
 ARCHIVE_LIMITS = FileLimits(count=20_000, total_bytes=256 * MIB)
 LISTING_SECONDS = 60
+POLL_SECONDS = 0.2
 
 _LISTING = "kerneljudge.judge.runtime.listing:main"
 
@@ -58,7 +56,7 @@ class _Listing(msgspec.Struct):
 def import_problems(path: Path, to: Path) -> list[Imported]:
     """Write each problem at or under `path` into a folder of its own in `to`, going on past those that fail."""
     with as_problem_error(), tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
-        root = path.parent if any(path.name == each.marker for each in all_importers()) else path
+        root = path.parent if is_marker(path.name) else path
         found = root.resolve(strict=True)
         if root.suffix.lower() == ".zip" and root.is_file():
             found = Path(scratch, root.stem)
@@ -66,36 +64,11 @@ def import_problems(path: Path, to: Path) -> list[Imported]:
         taken: set[str] = set()
         # Most collections need none, and it takes seconds to start.
         forks = cache(lambda: stack.enter_context(ForkServer(["torch"])))
-        sources = _without_other_code(list(_sources(found, to.resolve())))
+        sources = find_sources(found, skip=to.resolve())
         outcomes = [_import(source, str(root / source.relative_to(found)), to, taken, forks) for source in sources]
     if not outcomes:
         raise unknown_format(path)
     return outcomes
-
-
-def _sources(path: Path, destination: Path) -> Iterator[Path]:
-    if not path.is_dir() or importer_for(path):
-        yield path
-        return
-    for entry in sorted(path.iterdir(), key=lambda entry: natural_order(entry.name)):
-        if is_clutter(entry.name) or entry.name == "__init__.py" or entry == destination:
-            continue
-        if (entry.is_dir() and not entry.is_symlink()) or (entry.is_file() and importer_for(entry)):
-            yield from _sources(entry, destination)
-
-
-def _without_other_code(sources: list[Path]) -> list[Path]:
-    """A collection's scripts and helpers are no problems that failed."""
-    if not any(importer.among_other_code for importer in filter(None, map(importer_for, sources))):
-        return sources
-    return [source for source in sources if source.suffix != ".py" or _may_be_a_problem(source)]
-
-
-def _may_be_a_problem(file: Path) -> bool:
-    try:
-        return file.is_dir() or b"def get_init_inputs" in read_file(file)
-    except FileError:
-        return False
 
 
 def _import(source: Path, shown: str, to: Path, taken: set[str], forks: Callable[[], ForkServer]) -> Imported:
@@ -105,7 +78,7 @@ def _import(source: Path, shown: str, to: Path, taken: set[str], forks: Callable
                 raise unknown_format(source.name)
             draft = importer.draft(source)
             if isinstance(draft, Unfinished):
-                draft = draft.finish(_list_cases(draft.script, forks))
+                draft = draft.finish(list_cases(draft.script, forks))
         folder = to / _claim(draft.slug, taken)
         write_draft(draft, folder)
     except ProblemError as error:
@@ -113,11 +86,13 @@ def _import(source: Path, shown: str, to: Path, taken: set[str], forks: Callable
     return Imported(source=shown, folder=folder, notes=draft.notes)
 
 
-def _list_cases(script: bytes, forks: Callable[[], ForkServer]) -> bytes:
+def list_cases(script: bytes, forks: Callable[[], ForkServer], cancelled: Callable[[], bool] = bool) -> bytes:
+    """Run the script of an `Unfinished` draft in the sandbox."""
     limits = Limits(seconds=LISTING_SECONDS, memory_bytes=problem_memory_bytes())
     try:
         with forks().spawn(_LISTING, limits=limits, access=Access(), files={LISTING_SCRIPT: script}) as confined:
-            ending = confined.wait() or confined.kill()
+            while not (ending := confined.kill() if cancelled() else confined.wait(POLL_SECONDS)):
+                pass
             if ending.exceeded:
                 text = say("The problem's code went over the sandbox's limit on $limit.", limit=ending.exceeded)
                 raise ProblemError(text)

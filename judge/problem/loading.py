@@ -25,6 +25,8 @@ from kerneljudge.judge.text import say
 
 LIBRARY = Path(problems.__file__).parent
 REQUIRED_NAMES = ("Model", "get_inputs", "get_init_inputs")
+# Its files are only kept with the problem, byte for byte.
+ATTACHMENTS_FOLDER = "attachments"
 MAX_SLUG_LETTERS = 64
 MAX_STATEMENT_LETTERS = 200_000
 STATEMENT = re.compile(r"statement(?:\.([a-z]{2,3}))?\.md")
@@ -126,7 +128,7 @@ def as_problem_error() -> Iterator[None]:
 
 def _even_out(name: str, content: bytes) -> bytes:
     """A checkout on Windows is the same version of the problem."""
-    if PurePosixPath(name).suffix not in _TEXT_SUFFIXES:
+    if PurePosixPath(name).suffix not in _TEXT_SUFFIXES or name.startswith(f"{ATTACHMENTS_FOLDER}/"):
         return content
     # Repeats are taken too, so that evening out a stored problem again changes nothing.
     return re.sub(b"^(?:%s)++" % codecs.BOM_UTF8, b"", content).replace(b"\r\n", b"\n").replace(b"\r", b"\n")

@@ -62,6 +62,7 @@ def check_problem(
         ),
         compiled_reference_us=baseline.times_us,
         solutions=tuple(_summary(solution, results.get(solution)) for solution in problem.solutions),
+        trace=found.trace,
         seconds=time.monotonic() - started,
         log=inspection.log + "".join(result.log for each, result in results.items() if result.verdict != each.expected),
     )

@@ -21,6 +21,7 @@ from kerneljudge.judge.runtime.protocol import Progress
 from kerneljudge.judge.runtime.reference import load_reference
 from kerneljudge.judge.text import say
 from kerneljudge.judge.validation.messages import MESSAGE_BYTES, Fault, Inspect, Inspected
+from kerneljudge.judge.validation.tracing import trace
 
 
 def main(controller_socket: int) -> None:
@@ -47,6 +48,7 @@ def _inspect(job: Inspect, controller: Channel) -> Inspected:
     found = Inspected()
     tasks = []
     name = None
+    first_timed = next((case for case in job.cases if case.timed), None)
     try:
         with problem_code("import"):
             module = load_reference(job.reference_name, job.reference_source, job.data)
@@ -56,6 +58,8 @@ def _inspect(job: Inspect, controller: Channel) -> Inspected:
             tasks.append(Task(module, case, job.device, job.precision, job.allclose, job.calls))
             _inspect_case(tasks[-1], found)
             tasks[-1].release()
+            if case is first_timed:
+                found.trace = trace(tasks[-1])
     except Rejection as rejection:
         found.refusals.extend(
             Finding(reason=Reason.REFERENCE_FAILS, text=text, case=name) for text in rejection.explanation

@@ -7,6 +7,7 @@ from kerneljudge.judge.problem.findings import Finding
 from kerneljudge.judge.problem.model import Allclose, CallOptions, Case, Precision
 from kerneljudge.judge.runtime.protocol import Message, Progress
 from kerneljudge.judge.text import Text
+from kerneljudge.judge.validation.report import Trace
 
 # A problem's data files fit.
 MESSAGE_BYTES = 1 << 27
@@ -28,6 +29,7 @@ class Inspected(Message, kw_only=True):
     warnings: list[Finding] = field(default_factory=list)
     # A rough time for each timed case.
     reference_us: dict[str, float] = field(default_factory=dict)
+    trace: Trace | None = None
 
 
 class Fault(Message):

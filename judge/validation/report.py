@@ -31,6 +31,20 @@ class SolutionReport:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Trace:
+    """What the reference did on its first timed case. The strings are digests."""
+
+    # The operators that make the answer, with their constants and how they feed each other, but no size.
+    graph: str
+    # Only which operators ran. Empty if it only takes views.
+    operators: str
+    # Those of the answer, with its types.
+    shapes: str
+    # A few sums over the answer to fixed seeds. Empty if they tell nothing.
+    sketch: tuple[float, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class ProblemReport:
     problem: str
     version: str
@@ -40,6 +54,7 @@ class ProblemReport:
     solutions: tuple[SolutionReport, ...] = ()
     # The second baseline, by case, where it was asked for: the reference under `torch.compile`.
     compiled_reference_us: dict[str, float] = field(default_factory=dict)
+    trace: Trace | None = None
     seconds: float = 0.0
     # What the problem's code printed. It may tell of hidden cases.
     log: str = ""

@@ -6,7 +6,7 @@ The container runs an ordinary `Judge`, so the process sandbox still keeps the r
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import msgspec
 
@@ -97,6 +97,11 @@ class ContainerJudge:
 
     def check_problem(self, problem: Problem, *, progress: Progress | None = None) -> ProblemReport:
         return self._call(messages.CheckCall(problem), ProblemReport, progress)
+
+    def list_cases(self, script: bytes) -> bytes | Text:
+        kind: Any = bytes | Text
+        listing: bytes | Text = self._call(messages.ListCall(script), kind)
+        return listing
 
     def complaint(self) -> Text | None:
         return self.device.platform.complaint(self.device)

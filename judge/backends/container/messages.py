@@ -36,6 +36,10 @@ class CheckCall(msgspec.Struct, tag=True):
     problem: Problem
 
 
+class ListCall(msgspec.Struct, tag=True):
+    script: bytes
+
+
 class SelfTestCall(msgspec.Struct, tag=True):
     pass
 
@@ -66,7 +70,7 @@ class Refused(msgspec.Struct, tag=True):
     reason: str
 
 
-Call = JudgeCall | BuildCall | RunCall | CheckCall | SelfTestCall | TrialCall
+Call = JudgeCall | BuildCall | RunCall | CheckCall | ListCall | SelfTestCall | TrialCall
 Reply = Progressed | Returned | NeedsBuild | CheckFailed | Refused
 
 CALLS: msgspec.json.Decoder[Call] = msgspec.json.Decoder(Call)

@@ -49,6 +49,8 @@ def _perform(judge: Backend, call: messages.Call) -> object:
             return judge.run(problem, submission, build, mode=mode, time_limit=time_limit, progress=_progress)
         case messages.CheckCall(problem):
             return judge.check_problem(problem, progress=_progress)
+        case messages.ListCall(script):
+            return judge.list_cases(script)
         case messages.SelfTestCall():
             return judge.self_test()
         case messages.TrialCall(quick):

@@ -15,6 +15,8 @@ from kerneljudge.judge.text import say
 
 LISTING_SCRIPT = "listing.py"
 LISTING_FILE = "listing.json"
+# An importer reads nothing that is more than this many folders above its problem.
+REACH = 5
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ from kerneljudge.judge.problem.model import ProblemError
 from kerneljudge.judge.problem.outline import parse_python
 from kerneljudge.judge.text import Text, say
 
+# A server or a light client may lack them.
+_ON_EVERY_WORKER = {"numpy", "torch"}
 _AMD_PACKAGES = {"aiter", "amdsmi", "hip", "rocshmem"}
 # cuBLAS multiplies such matrices only on Blackwell.
 _BLOCK_SCALED = re.compile(rb"float4_e2m1fn_x2|BlockWise1x(16|32)")
@@ -30,7 +32,9 @@ def lacking_packages(name: str, source: bytes, own: frozenset[str] = frozenset()
     needed = set(_imports(parse_python(name, source))) - own
     if for_amd := sorted(needed & _AMD_PACKAGES):
         return say("It needs $package, which runs only on AMD GPUs.", package=for_amd[0])
-    if missing := sorted(each for each in needed - gpu_packages() if not importlib.util.find_spec(each)):
+    if missing := sorted(
+        each for each in needed - gpu_packages() - _ON_EVERY_WORKER if not importlib.util.find_spec(each)
+    ):
         return say(
             "It needs a package that is missing: $packages. Install it here and on the workers, then import again.",
             packages=", ".join(missing),
