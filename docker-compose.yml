@@ -131,7 +131,7 @@ services:
       context: .
       dockerfile: deploy/Dockerfile
       target: worker
-      args: [WORKER_BASE, TORCH, TORCH_INDEX]
+      args: [WORKER_BASE, TORCH, TORCH_INDEX, EXTRAS]
     command: [kerneljudge, worker, --device, none]
     # Gives way to the cpu board where they share cores.
     cpu_shares: 128

@@ -42,6 +42,8 @@ FROM ${WORKER_BASE} AS worker
 ARG TORCH=torch==2.11.0
 # For the cpu board alone: https://download.pytorch.org/whl/cpu
 ARG TORCH_INDEX=https://pypi.org/simple
+# Kernel languages, with commas: cutlass, cute-dsl, tilelang and helion, or languages for all. For the cpu board: none.
+ARG EXTRAS=languages
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates g++ libseccomp2 python3-dev python3-venv tini \
     && rm -rf /var/lib/apt/lists/* \
@@ -53,7 +55,7 @@ RUN pip install --no-cache-dir --index-url "$TORCH_INDEX" "$TORCH"
 COPY --from=wheel /wheel/requirements.txt /wheel/
 RUN pip install --no-cache-dir -r /wheel/requirements.txt
 COPY --from=wheel /wheel /wheel
-RUN pip install --no-cache-dir /wheel/*.whl
+RUN extras=${EXTRAS#none} && pip install --no-cache-dir "$(echo /wheel/*.whl)${extras:+[$extras]}"
 # The base image asks for every GPU of the host. Here a container sees only those that it is granted.
 ENV NVIDIA_VISIBLE_DEVICES=void KERNELJUDGE_CACHE=/var/cache/kerneljudge
 USER 10001

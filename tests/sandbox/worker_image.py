@@ -10,7 +10,7 @@ from docker.errors import BuildError, DockerException
 
 ROOT = Path(__file__).parents[2]
 TAG = "kerneljudge-worker:tests"
-WITHOUT_CUDA = {"WORKER_BASE": "ubuntu:24.04", "TORCH_INDEX": "https://download.pytorch.org/whl/cpu"}
+WITHOUT_CUDA = {"WORKER_BASE": "ubuntu:24.04", "TORCH_INDEX": "https://download.pytorch.org/whl/cpu", "EXTRAS": "none"}
 
 
 def worker_image():

@@ -84,7 +84,9 @@ class Disks:
             for argument, public in RELEASED_BASES.items():
                 self._ask("tag", bases.pop(argument), public)
         bases["WORKER_BASE"] = self._base("debian")
-        return self._build(f"localhost/{name}", tree / "deploy/Dockerfile", tree, *options, TORCH=TORCH, **bases)
+        return self._build(
+            f"localhost/{name}", tree / "deploy/Dockerfile", tree, *options, TORCH=TORCH, EXTRAS="none", **bases
+        )
 
     def _torch(self):
         """A local mirror is asked first, as in scripts/environment.sh."""
