@@ -16,16 +16,18 @@ from kerneljudge import __version__
 from kerneljudge.judge import builder
 from kerneljudge.judge.builder import Build, BuildCancelled, Builder
 from kerneljudge.judge.builder.kernel_caches import KernelCaches, PlayerStart
+from kerneljudge.judge.controller.baseline import CompiledBaselines
 from kerneljudge.judge.controller.match import PLAYER, REFEREE, BuildNeeded, Match
 from kerneljudge.judge.controller.residents import Residents
 from kerneljudge.judge.controller.rules import hold_to_rules
 from kerneljudge.judge.controller.self_test import SelfTest, run_self_test
 from kerneljudge.judge.controller.sharing import Lane, SharedDevice
+from kerneljudge.judge.controller.shrinking import Shrinker
 from kerneljudge.judge.controller.sweep import build_settings, run_settings
 from kerneljudge.judge.device import Device, DeviceKind, find_device
-from kerneljudge.judge.options import Options
+from kerneljudge.judge.options import Baseline, Options
 from kerneljudge.judge.problem import Problem, load_problem, with_options
-from kerneljudge.judge.problem.model import Case
+from kerneljudge.judge.problem.model import Case, Precision
 from kerneljudge.judge.problem.roofline import Ceilings
 from kerneljudge.judge.profiling import Reruns, profiler_for, with_profile
 from kerneljudge.judge.result import Flag, Mode, Result, Verdict
@@ -81,8 +83,10 @@ class Judge:
         self._unconfined = is_trusting()
         self._cache = cache
         # By problem version, since the referee that measured them also ran that problem's code.
-        self._ceilings: dict[str, Ceilings] = {}
+        self._ceilings: dict[tuple[str, Precision | None], Ceilings] = {}
         self._residents = Residents(self.device)
+        self._shrinker = Shrinker(self.forks, self.device)
+        self._baselines = CompiledBaselines()
         self._processor = processor or SharedDevice(machine_memory_bytes())
         self._watches = False
         self._open_lane(SharedDevice(self.device.memory_bytes) if platform.is_gpu else self._processor)
@@ -218,6 +222,24 @@ class Judge:
         if request := build.rebuild_request():
             raise BuildNeeded(request)
         seconds, say_progress = time_limit or problem.time_limit, progress or _ignore
+        options = problem.options or Options()
+
+        def at_its_sizes(sized: Problem) -> Result:
+            result = self._run(sized, submission, build, mode, seconds, say_progress)
+            if options.baseline is Baseline.COMPILE:
+                return self._baselines.rebase(result, sized, mode, self.judge, say_progress)
+            return result
+
+        with self.cancellable():
+            if options.shrink:
+                result = self._shrinker.run(problem, at_its_sizes, say_progress, self._stop_if_cancelled)
+            else:
+                result = at_its_sizes(problem)
+        return result
+
+    def _run(
+        self, problem: Problem, submission: Submission, build: Build, mode: Mode, seconds: float, say_progress: Progress
+    ) -> Result:
         start = partial(self._kernels.start, problem, submission.entrant)
         alone, excused = is_timed(mode, self.device), self.lane.excused_seconds
 
@@ -278,7 +300,7 @@ class Judge:
             allclose=problem.allclose,
             arithmetic=problem.arithmetic,
             sparse=problem.sparse,
-            ceilings=self._ceilings.get(problem.version),
+            ceilings=self._ceilings.get((problem.version, problem.precision)),
             device=self.device,
             mode=mode,
             time_limit=time_limit,
@@ -294,7 +316,7 @@ class Judge:
             job = msgspec.structs.replace(job, withdrawn=job.withdrawn | {ruling.withdraw})
             ruling = self._ruling(problem, job, start, progress)
         if ruling.ceilings:
-            self._ceilings[problem.version] = ruling.ceilings
+            self._ceilings[problem.version, problem.precision] = ruling.ceilings
         result = ruling.result
         return replace(
             result,

@@ -37,6 +37,7 @@ class Flag(StrEnum):
     WEAK_PROBLEM = "weak_problem"
     NO_OWN_KERNEL = "no_own_kernel"
     TOO_SHORT = "too_short"
+    TOO_LARGE = "too_large"
     WAITS_FOR_DEVICE = "waits_for_device"
     EMULATED = "emulated"
     UNCONFINED = "unconfined"

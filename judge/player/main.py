@@ -75,7 +75,13 @@ class Player:
         apply_case(self._reference, begin.case)
         with self._caller.allocating():
             model = build_model(
-                self._model_class, begin.arguments, begin.seed, self._platform.kind, begin.on_device, plan.training
+                self._model_class,
+                begin.arguments,
+                begin.seed,
+                self._platform.kind,
+                begin.on_device,
+                plan.training,
+                plan.dtype,
             )
         placement = weights.place(begin.weights, model, {*plan.gradients, *plan.statistics})
         self._callee = Callee(model, plan, placement.names)

@@ -98,7 +98,7 @@ def _forwards(script: Script) -> Iterator["_Calls"]:
         drawn: _Drawn = ready[number] if ready else _draw(script, reference, case)
         plan, device = drawn.plan, platform.kind
         model = build_model(
-            model_class, drawn.model_arguments, drawn.model_seed, device, drawn.on_device, plan.training
+            model_class, drawn.model_arguments, drawn.model_seed, device, drawn.on_device, plan.training, plan.dtype
         )
         callee = Callee(model, plan, place(drawn.weights, model, {*plan.gradients, *plan.statistics}).names)
         yield _Calls(callee, drawn.arguments, runtime_of(platform.name))

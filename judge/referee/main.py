@@ -13,8 +13,9 @@ from msgspec.structs import replace
 
 from kerneljudge.judge.referee.buffer_plan import needed_bytes
 from kerneljudge.judge.referee.checking.oracle import LARGE_WEIGHT_BYTES
-from kerneljudge.judge.referee.checking.rejection import Rejection, problem_code
+from kerneljudge.judge.referee.checking.rejection import Rejection, TooLarge, problem_code
 from kerneljudge.judge.referee.checking.task import Task
+from kerneljudge.judge.referee.hardening.choice import hardened
 from kerneljudge.judge.referee.player_handle import PlayerHandle
 from kerneljudge.judge.referee.schedule import Schedule
 from kerneljudge.judge.referee.scoresheet import Scoresheet
@@ -122,12 +123,16 @@ class Referee:
             with problem_code("import"):
                 self._module = load_reference(job.reference_name, job.reference_source, job.data)
             sheet.case = case
-        task = Task(self._module, case, job.device, job.precision, job.allclose, job.calls)
+        arguments = self._module, case, job.device, job.precision, job.allclose, job.calls
+        task = Task(*arguments)
         self._reserve(job, [task])
+        notes: list[tuple[Text, Flag | None]] = []
+        if job.calls.harden:
+            self._controller.send(Progress(say("Choosing hardened inputs")))
+            task, hardening = hardened(task, *arguments)
+            notes += [] if case.hidden else [(hardening, None)]
         hidden = say("This problem is weak in its hidden case $name.", name=case.name)
-        notes: list[tuple[Text, Flag | None]] = [
-            (hidden if case.hidden else warning, Flag.WEAK_PROBLEM) for warning in survey(task)
-        ]
+        notes += [(hidden if case.hidden else warning, Flag.WEAK_PROBLEM) for warning in survey(task)]
         notes += [] if case.hidden else [(finding.text, None) for finding in doubts_of_the_truth(task)]
         if len(job.cases) > 1:
             task.release()
@@ -200,4 +205,4 @@ def _out_of_memory(submission: PlayerHandle) -> Rejection:
         text = say("It took so much of the GPU's memory that none was left to check its output. Allocate less.")
         return Rejection(Verdict.MEMORY_LIMIT, text)
     text = say("The problem does not fit in this device's memory, beside the judge's own copy of inputs and outputs.")
-    return Rejection(Verdict.PROBLEM_ERROR, text)
+    return TooLarge(text)

@@ -7,7 +7,7 @@ from kerneljudge.judge.device import platform_named
 from kerneljudge.judge.problem.model import Case
 from kerneljudge.judge.referee.case_run import CaseRun
 from kerneljudge.judge.referee.checking.bound import Errors
-from kerneljudge.judge.referee.checking.rejection import Rejection
+from kerneljudge.judge.referee.checking.rejection import Rejection, TooLarge
 from kerneljudge.judge.referee.timing.statistics import Estimate
 from kerneljudge.judge.referee.timing.throughput import Roofline
 from kerneljudge.judge.result import CaseResult, Flag, Result, Verdict
@@ -90,6 +90,8 @@ class Scoresheet:
 
     def rejected(self, rejection: Rejection, several_cases: bool) -> Result:
         explanation, diagnostic, cases = rejection.explanation, rejection.diagnostic, self._cases
+        if isinstance(rejection, TooLarge):
+            self.note(say("The options `--size` and `--shrink` make a problem smaller."), Flag.TOO_LARGE)
         if case := self.case:
             failed = CaseResult(
                 name=case.name,

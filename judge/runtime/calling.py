@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import torch
 from torch.overrides import TorchFunctionMode
 
+from kerneljudge.judge.options import Dtype
 from kerneljudge.judge.result import Verdict
 from kerneljudge.judge.runtime.arguments import Arguments
 from kerneljudge.judge.runtime.buffer import POISON
+from kerneljudge.judge.runtime.models import cast
 from kerneljudge.judge.runtime.protocol import AnswerPlan
 from kerneljudge.judge.runtime.tensors import densify, output_tensors
 from kerneljudge.judge.submission import Rejected
@@ -23,13 +25,14 @@ _UNINITIALIZED = (torch.empty, torch.empty_like, torch.empty_strided, torch.Tens
 class InputSource:
     """The problem's `get_inputs`, with its tensors on the device."""
 
-    def __init__(self, reference: ModuleType, device: str) -> None:
+    def __init__(self, reference: ModuleType, device: str, dtype: Dtype | None = None) -> None:
+        self._dtype = dtype
         self._reference = reference
         self._device = device
         self._draws_on_device = device != "cpu"
 
     def draw(self) -> Arguments:
-        return self.place(self.values())
+        return self.place(self.values()).map(lambda storage: cast(storage, self._dtype))
 
     def place(self, values: Sequence[Any]) -> Arguments:
         return Arguments.split(values).map(lambda storage: densify(storage.to(self._device)))

@@ -9,8 +9,11 @@ from typing import Any
 import numpy.random
 import torch
 
+from kerneljudge.judge.options import Dtype
 from kerneljudge.judge.problem.model import Precision
 from kerneljudge.judge.runtime.device_runtime import runtime_of
+
+_CAST_TO = {Dtype.FP16: torch.float16, Dtype.BF16: torch.bfloat16}
 
 
 def prepare_process(device: str) -> None:
@@ -32,7 +35,13 @@ def set_precision(precision: Precision | None) -> None:
 
 
 def build_model(
-    model_class: Callable[..., Any], arguments: bytes, seed: int, device: str, on_device: bool, training: bool = False
+    model_class: Callable[..., Any],
+    arguments: bytes,
+    seed: int,
+    device: str,
+    on_device: bool,
+    training: bool = False,
+    dtype: Dtype | None = None,
 ) -> Any:
     """Built on the CPU and then moved, as a plain script does, unless its weights are too large for that."""
     values = [value.to(device) if isinstance(value, torch.Tensor) else value for value in pickle.loads(arguments)]
@@ -41,8 +50,16 @@ def build_model(
         model = model_class(*values)
     if isinstance(model, torch.nn.Module):
         model.to(device)
+        if dtype:
+            # Not `to`, which would also make complex weights real.
+            model._apply(lambda weight: cast(weight, dtype))
         model.train(training)
     return model
+
+
+def cast(tensor: torch.Tensor, dtype: Dtype | None) -> torch.Tensor:
+    """Floats of 8 bits or fewer are a format that the problem is about, and stay."""
+    return tensor.to(_CAST_TO[dtype]) if dtype and tensor.is_floating_point() and tensor.element_size() > 1 else tensor
 
 
 def named_weights(model: object) -> dict[str, torch.Tensor]:

@@ -6,6 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from kerneljudge.judge.device import Device
+from kerneljudge.judge.options import Dtype
 from kerneljudge.judge.problem.model import Allclose, Arithmetic, CallOptions, Case, Precision
 from kerneljudge.judge.problem.roofline import Ceilings
 from kerneljudge.judge.result import Diagnostic, Mode, Result, Verdict
@@ -87,6 +88,8 @@ class AnswerPlan(Struct, frozen=True, kw_only=True):
 
     training: bool = False
     backward: bool = False
+    # What the model's weights are cast to.
+    dtype: Dtype | None = None
     # The parameters whose gradients follow those of the inputs.
     gradients: tuple[Weight, ...] = ()
     # The weights that a call changes. Each call is given their starting values again.

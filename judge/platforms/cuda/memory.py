@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import torch
 
 from kerneljudge.judge.referee.buffer_plan import SPARE_HEAP_BYTES, BufferPlan, heap_offset_after
-from kerneljudge.judge.referee.checking.rejection import Rejection
+from kerneljudge.judge.referee.checking.rejection import TooLarge
 from kerneljudge.judge.referee.checking.task import Task
-from kerneljudge.judge.result import Verdict
 from kerneljudge.judge.runtime.buffer import PAGE
 from kerneljudge.judge.runtime.tensors import round_up
 from kerneljudge.judge.text import say
@@ -36,5 +35,5 @@ def plan_for_gpu(tasks: Sequence[Task]) -> BufferPlan:
             needed=f"{(heap_offset + outputs + weights + referee + RESERVED_BYTES) / 1e9:.1f}",
             free=f"{torch.cuda.mem_get_info()[0] / 1e9:.1f}",
         )
-        raise Rejection(Verdict.PROBLEM_ERROR, text)
+        raise TooLarge(text)
     return BufferPlan(heap_offset + round_up(heap, PAGE), heap_offset, buffer_each=False)

@@ -60,7 +60,7 @@ class Oracle:
         self.calls = calls
         self.model_seed = secrets.randbits(63)
         self._weight_seed = secrets.randbits(63)
-        self._inputs = InputSource(module, device.kind)
+        self._inputs = InputSource(module, device.kind, calls.dtype)
         self.enter()
         with problem_code("get_init_inputs"):
             seed_everything(self.model_seed)
@@ -75,7 +75,7 @@ class Oracle:
         # The storages that some run has changed, scratch included.
         self.changed: set[int] = set()
         self._runs = 0
-        self.plan = AnswerPlan(training=calls.training)
+        self.plan = AnswerPlan(training=calls.training, dtype=calls.dtype)
         self._start_state: list[torch.Tensor] = []
         self._upstream: list[torch.Tensor | None] = []
         self._differentiated: list[str] = []
@@ -93,6 +93,7 @@ class Oracle:
                 self.device,
                 self.on_device,
                 self.calls.training,
+                self.calls.dtype,
             )
             if any(map(torch.nn.parameter.is_lazy, model.parameters() if isinstance(model, torch.nn.Module) else ())):
                 raise ValueError("a lazy module has no weights yet that ModelNew could be given, so state its sizes")

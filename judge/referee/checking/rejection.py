@@ -33,6 +33,13 @@ class Rejection(Exception):
         self.withdraw: Liberty | None = None
 
 
+class TooLarge(Rejection):
+    """The problem does not fit in the device's memory."""
+
+    def __init__(self, text: Text) -> None:
+        super().__init__(Verdict.PROBLEM_ERROR, text)
+
+
 @contextlib.contextmanager
 def problem_code(name: str) -> Iterator[None]:
     """Blame the problem, and not the judge or the submission, for what goes wrong inside."""

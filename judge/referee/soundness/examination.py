@@ -65,7 +65,7 @@ def check_reference(task: Task) -> Draw:
 
 def check_timed_case(task: Task) -> Character:
     draw = check_reference(task)
-    operators = _watch(task, draw.arguments)
+    operators = watch(task, draw.arguments)
     reference_us = task.runtime.rough_time_us(task.prepared(draw.arguments))
     has_ties = operators.chooses and not task.has_checker and tied_elements(task, draw) is not None
     character = Character(reference_us, not operators.computes, has_ties)
@@ -83,7 +83,7 @@ def check_timed_case(task: Task) -> Character:
         draw = _draw(task, calibrate=small or task.calibrations < FEWEST_DRAWS)
         inputs_change |= _sample(draw.arguments) != first_inputs
         for shortcut, outputs in alive.items():
-            outputs &= _right_outputs(task, shortcut, draw)
+            outputs &= right_outputs(task, shortcut, draw)
         alive = {shortcut: outputs for shortcut, outputs in alive.items() if outputs}
         if len(set().union(*alive.values())) < len(draw.expected):
             _check_truth(task, draw)
@@ -140,7 +140,7 @@ def _has_new_nan(part: torch.Tensor, arguments: Arguments) -> bool:
     return bool(nan.all()) or all((nan & (each == each)).any() for each in buffers)
 
 
-def _watch(task: Task, arguments: Arguments) -> Operators:
+def watch(task: Task, arguments: Arguments) -> Operators:
     operators, call = Operators(), task.prepared(arguments)
     with operators:
         try:
@@ -179,7 +179,7 @@ def _passes(got: torch.Tensor, expected: Expected, bound: Bound) -> bool:
     return (got.shape, got.dtype) == (reference.shape, reference.dtype) and bound.passes(got, expected)
 
 
-def _right_outputs(task: Task, shortcut: Shortcut, draw: Draw) -> set[int]:
+def right_outputs(task: Task, shortcut: Shortcut, draw: Draw) -> set[int]:
     try:
         answer: Sequence[torch.Tensor] = shortcut.answer(draw)
     except Rejection:
