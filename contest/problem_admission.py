@@ -5,6 +5,7 @@ from pathlib import Path
 
 from kerneljudge.judge.conventions.practice import practice_files
 from kerneljudge.judge.problem import Problem, uploads
+from kerneljudge.judge.problem.normal_form import normal_form
 from kerneljudge.judge.problem.vetting import vet
 
 
@@ -20,5 +21,6 @@ def _tried(problem: Problem) -> Problem:
     """Tries all that the server will do with the problem, so that nothing done later costs more than this did."""
     vet(problem)
     practice_files(problem)
+    normal_form(problem)
     problem.to_zip()
     return problem

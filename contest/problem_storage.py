@@ -21,6 +21,7 @@ from kerneljudge.contest.tables.problems import Listing, Problem, ProblemVersion
 from kerneljudge.judge import problem as definitions
 from kerneljudge.judge.problem.loading import ATTACHMENTS_FOLDER
 from kerneljudge.judge.problem.model import MANIFEST, STARTERS_FOLDER, CallOptions
+from kerneljudge.judge.problem.normal_form import normal_form
 from kerneljudge.judge.problem.pictures import is_picture
 from kerneljudge.judge.text import say
 
@@ -86,6 +87,7 @@ def _contents(db: Session, problem: Problem, definition: definitions.Problem) ->
     return {
         "digest": definition.version,
         "task": _task(db, problem, definition),
+        "source_digest": _source_digest(definition),
         "blob": store_blob(db, definition.to_zip()),
         "listing": Listing(
             title=definition.title,
@@ -94,6 +96,11 @@ def _contents(db: Session, problem: Problem, definition: definitions.Problem) ->
             difficulty=definition.difficulty,
         ),
     }
+
+
+def _source_digest(definition: definitions.Problem) -> str:
+    data = sorted(map(digest_of, definition.data.values()))
+    return digest_of(msgspec.json.encode([normal_form(definition), data, definition.calls.backward]))[:16]
 
 
 def _task(db: Session, problem: Problem, definition: definitions.Problem) -> str:

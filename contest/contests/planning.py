@@ -32,10 +32,12 @@ from kerneljudge.contest.tables.problems import Problem
 from kerneljudge.contest.tables.queue import EMULATED
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.contest.visibility import find_problem
+from kerneljudge.judge.files import is_clutter
 from kerneljudge.judge.text import say
 
 MAX_PROBLEMS = 500
 MAX_BOARDS = 20
+MAX_REQUIRED_FILES = 20
 DESCRIPTION_LETTERS = 100_000
 
 
@@ -175,6 +177,7 @@ def _carry_out(db: Session, site: Site, viewer: Viewer, contest: Contest, plan: 
         "title": inputs.line(plan.title, say("The title")),
         "description": inputs.text(plan.description, say("The description"), limit=DESCRIPTION_LETTERS, required=False),
         "boards": boards,
+        "required_files": _file_names(plan.required_files),
         "admission": Admission.BY_ORGANIZER if plan.private else plan.admission,
         "problems": entries,
     }
@@ -186,6 +189,14 @@ def _carry_out(db: Session, site: Site, viewer: Viewer, contest: Contest, plan: 
         finals.forget(db, contest)
     if _what_counts(contest) != what_counted:
         _rebuild(db, touched, changed=contest)
+
+
+def _file_names(typed: Collection[str]) -> tuple[str, ...]:
+    inputs.within(len(typed), say("The number of required files"), 0, MAX_REQUIRED_FILES)
+    names = tuple(dict.fromkeys(inputs.line(name, say("The name of a required file")) for name in typed))
+    if any("/" in name or "\\" in name or is_clutter(name) for name in names):
+        raise Invalid(say("Name a required file without its folder. A hidden file cannot be required."))
+    return names
 
 
 def _rebuild(db: Session, problem_ids: Collection[int], *, changed: Contest | None = None) -> None:

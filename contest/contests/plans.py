@@ -40,6 +40,10 @@ class ContestPlan:
     # Only its entrants and the organizers know of it, so only organizers can register anyone.
     private: bool = False
     standings_shown: StandingsShown = StandingsShown.NAMES
+    # Names, or patterns such as *_ori.py, of the files that each proposal must bring.
+    required_files: tuple[str, ...] = ()
+    # A proposal that computes the same as an accepted one can be accepted only if it is faster, and then counts.
+    requires_faster: bool = False
 
 
 def plan_of(contest: Contest) -> ContestPlan:
@@ -51,4 +55,8 @@ def plan_of(contest: Contest) -> ContestPlan:
 def fields_of(plan: ContestPlan) -> dict[str, object]:
     """As people read them, in the audit log and where a change is refused."""
     problems = ", ".join(f"{each.slug} ({each.points:g})" for each in plan.problems)
-    return vars(plan) | {"problems": problems, "boards": ", ".join(plan.boards)}
+    return vars(plan) | {
+        "problems": problems,
+        "boards": ", ".join(plan.boards),
+        "required_files": ", ".join(plan.required_files),
+    }

@@ -69,6 +69,8 @@ class ContestView(ContestSummary):
     problems: list[ContestProblemView]
     # Why the viewer is out of it, if they are.
     disqualified_for: str | None
+    required_files: tuple[str, ...] = ()
+    requires_faster: bool = False
     # For organizers: names this state of the plan.
     revision: str | None = None
     standings_shown: StandingsShown = StandingsShown.NAMES
@@ -125,6 +127,8 @@ def view_of(db: Session, viewer: Viewer, contest: Contest) -> ContestView:
         unsolved_speedup=contest.unsolved_speedup,
         opens_sources=contest.opens_sources,
         finalists=contest.finalists,
+        required_files=contest.required_files,
+        requires_faster=contest.requires_faster,
         standings_shown=contest.standings_shown,
         pseudonym=registration.pseudonym if registration else None,
         problems=[

@@ -161,7 +161,7 @@ def start_check(db: Session, version: ProblemVersion, entrant: Entrant, board: s
 
 
 def finish_check(db: Session, version: ProblemVersion, report: ProblemReport) -> None:
-    version.report = report.to_dict()
+    version.report, version.trace = report.to_dict(), report.trace
     version.state = VersionState.SOUND if report.sound else VersionState.REFUSED
     if not report.sound:
         return

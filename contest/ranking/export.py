@@ -15,7 +15,7 @@ from kerneljudge.contest.download import Download
 from kerneljudge.contest.ranking.standings import Cell, Standings, get_standings
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import User
-from kerneljudge.contest.tables.contests import Contest, Registration
+from kerneljudge.contest.tables.contests import Contest, Registration, Rule
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.contest.visibility import find_contest
 
@@ -58,6 +58,8 @@ def _people(db: Session, contest: Contest) -> Mapping[str, Sequence[User]]:
 
 def _as_csv(standings: Standings, people: Mapping[str, Sequence[User]]) -> bytes:
     header = ["rank", "user", "score", "solved", "penalty_seconds", "contributions"]
+    by_reviews = standings.rule is Rule.CONTRIBUTIONS
+    header += ["review_points"] * by_reviews
     for column in standings.columns:
         header += [f"{column.problem} {column.board} {figure}" for figure in ("speedup", "accuracy", "points")]
     buffer = io.StringIO()
@@ -69,7 +71,7 @@ def _as_csv(standings: Standings, people: Mapping[str, Sequence[User]]) -> bytes
         affiliations = dict.fromkeys(member.affiliation for member in members if member.affiliation)
         # In some countries a spreadsheet starts a new cell, and so perhaps a formula, at each semicolon.
         about = [", ".join(member.name for member in members), ", ".join(affiliations).replace(";", ",")]
-        totals = [row.score, row.solved, row.penalty_seconds, row.contributions]
+        totals = [row.score, row.solved, row.penalty_seconds, row.contributions, *[row.review_points] * by_reviews]
         writer.writerow([row.rank, _as_text(row.user), *totals, *figures, *map(_as_text, about)])
     # Without the byte order mark Excel reads Chinese names in the machine's own code page.
     return buffer.getvalue().encode("utf-8-sig")

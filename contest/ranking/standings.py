@@ -4,7 +4,6 @@ Everyone is put in order by one figure for each column, and only the rows that a
 """
 
 from bisect import bisect_left, bisect_right
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import itemgetter
@@ -19,11 +18,11 @@ from kerneljudge.contest import caching, privacy, schedule
 from kerneljudge.contest.paging import FIRST_PAGE, MAX_PER_PAGE, Paging
 from kerneljudge.contest.ranking import scopes
 from kerneljudge.contest.ranking.columns import Cell, Column, Scale, cells_of
+from kerneljudge.contest.ranking.contributors import NO_CREDIT, Credit, credits_in
 from kerneljudge.contest.schedule import Phase
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Entrant, EntrantKind
 from kerneljudge.contest.tables.contests import Contest, Registration, Rule, StandingsShown
-from kerneljudge.contest.tables.contributions import Contribution, Decision
 from kerneljudge.contest.tables.rankings import Ranking
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.contest.visibility import find_contest
@@ -33,7 +32,7 @@ __all__ = ["SCORE_DIGITS", "Cell", "Column", "Standing", "Standings", "get_stand
 SCORE_DIGITS = 4
 
 # Less is better: minus the score, and the penalty where it breaks ties.
-_Merit = tuple[float, int]
+_Merit = tuple[float, float]
 _SIDES: tuple[Literal["left"], Literal["right"]] = ("left", "right")
 
 
@@ -51,6 +50,8 @@ class Standing:
     contributions: int
     # One for each column.
     cells: list[Cell | None]
+    # What reviews gave the contributions. They break ties under the rule `contributions`.
+    review_points: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +89,7 @@ class _Table:
         self.rule, self.final = contest.rule, phase is Phase.ENDED and contest.settled and not self.frozen
         self.scales = _scales(db, contest, viewer) if viewer.is_organizer or phase is not Phase.UPCOMING else {}
         self.roster, self.shown = roster, privacy.shown_to(viewer, contest)
-        self._credits = _accepted_contributions(db, contest, self.frozen)
+        self._credits = credits_in(db, contest, self.frozen)
         self._scores, self._penalties = _scores(db, contest, roster.ids, self.scales, self._credits)
         # Positions in the roster. The sort is stable, so equal merits stay in the order of their names.
         self.order = np.lexsort((self._penalties, -self._scores))
@@ -104,6 +105,7 @@ class _Table:
         start, end = self._falling.searchsorted(-score), self._falling.searchsorted(-score, "right")
         ahead, through = (self._rising[start:end].searchsorted(penalty, side) for side in _SIDES)
         seconds = _seconds_to_each_problem(self.scales, (cell.solved_after_seconds if cell else None for cell in cells))
+        credit = self._credits.get(self.roster.ids[position], NO_CREDIT)
         return Standing(
             rank=int(start + ahead) + 1,
             tied=bool(through - ahead > 1),
@@ -112,7 +114,8 @@ class _Table:
             score=float(score),
             solved=len(seconds),
             penalty_seconds=int(sum(seconds)),
-            contributions=self._credits[self.roster.ids[position]],
+            contributions=credit.problems,
+            review_points=credit.points,
             cells=cells,
         )
 
@@ -161,7 +164,7 @@ def ranked(rows: list[Standing], rule: Rule) -> list[Standing]:
     """For a caller that has dropped or changed rows: in order again, with new ranks."""
 
     def merit(row: Standing) -> _Merit:
-        return -row.score, row.penalty_seconds if rule is Rule.SOLVED else 0
+        return -row.score, {Rule.SOLVED: row.penalty_seconds, Rule.CONTRIBUTIONS: -row.review_points}.get(rule, 0)
 
     merits = sorted(map(merit, rows))
     return [
@@ -196,7 +199,11 @@ def _roster(db: Session, contest: Contest, named: bool) -> _Roster:
 
 
 def _scores(
-    db: Session, contest: Contest, ids: Sequence[int], scales: Mapping[Column, Scale | None], credits: Counter[int]
+    db: Session,
+    contest: Contest,
+    ids: Sequence[int],
+    scales: Mapping[Column, Scale | None],
+    credits: Mapping[int, Credit],
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Each entrant's score, and their penalty where that breaks ties."""
     # NaN where an entrant has no result.
@@ -217,7 +224,8 @@ def _scores(
             scores += ~np.isnan(seconds)
             penalties += np.nan_to_num(seconds)
     elif contest.rule is Rule.CONTRIBUTIONS:
-        scores += [credits[entrant_id] for entrant_id in ids]
+        scores += [credits.get(entrant_id, NO_CREDIT).problems for entrant_id in ids]
+        penalties -= [credits.get(entrant_id, NO_CREDIT).points for entrant_id in ids]
     # numpy rounds some halves the other way than Python, which would change stored contests' scores.
     return np.array([round(score, SCORE_DIGITS) for score in scores.tolist()]), penalties
 
@@ -237,13 +245,3 @@ def _rank(merit: _Merit, merits: Sequence[_Merit]) -> int:
 
 def _is_tied(merit: _Merit, merits: Sequence[_Merit]) -> bool:
     return bisect_right(merits, merit) > _rank(merit, merits)
-
-
-def _accepted_contributions(db: Session, contest: Contest, frozen: bool) -> Counter[int]:
-    query = select(Contribution.entrant_id).where(
-        Contribution.contest_id == contest.id,
-        Contribution.decision == Decision.ACCEPTED,
-        Contribution.received_at >= contest.starts_at,
-        Contribution.received_at < (contest.freezes_at if frozen else contest.ends_at),
-    )
-    return Counter(db.scalars(query))

@@ -87,6 +87,9 @@ class Contest(Base):
     stopped_at: Mapped[datetime | None]
     # Where late days or an extension reach past the end. `deadlines.work_out` keeps it true.
     overtime_until: Mapped[datetime | None]
+    # These two bind the proposals that count in it.
+    required_files: Mapped[tuple[str, ...]] = mapped_column(TypedJson(tuple[str, ...]), default=(), server_default="[]")
+    requires_faster: Mapped[bool] = mapped_column(default=False, server_default=false())
     # Set once the contest has ended, its submissions are judged and its leaders have been measured again.
     settled: Mapped[bool] = mapped_column(default=False)
 

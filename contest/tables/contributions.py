@@ -3,7 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, true
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from kerneljudge.contest.tables.accounts import Entrant
@@ -33,6 +33,9 @@ class Contribution(Base):
     version_id: Mapped[int] = mapped_column(ForeignKey("problem_versions.id"))
     solution_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"), index=True)
     decision: Mapped[Decision | None]
+    # These two matter once it is accepted. A repeat of an accepted problem does not count.
+    counts: Mapped[bool] = mapped_column(default=True, server_default=true())
+    points: Mapped[float] = mapped_column(default=0.0, server_default="0")
     received_at: Mapped[datetime] = mapped_column(default=now)
 
     entrant: Mapped[Entrant] = relationship()

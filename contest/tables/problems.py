@@ -11,6 +11,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from kerneljudge.contest.tables.accounts import Entrant
 from kerneljudge.contest.tables.base import Base, TypedJson, now
 from kerneljudge.judge.text import Text
+from kerneljudge.judge.validation.report import Trace
 
 
 class VersionState(StrEnum):
@@ -59,6 +60,9 @@ class ProblemVersion(Base):
     digest: Mapped[str]
     # A digest of only what decides a result. Versions that agree in it share their leaderboards.
     task: Mapped[str]
+    # These two find problems that compute the same. Versions from before revision 0008 have neither.
+    source_digest: Mapped[str | None]
+    trace: Mapped[Trace | None] = mapped_column(TypedJson(Trace), deferred=True)
     blob: Mapped[str] = mapped_column(ForeignKey("blobs.digest"))
     listing: Mapped[Listing] = mapped_column(TypedJson(Listing))
     state: Mapped[VersionState]

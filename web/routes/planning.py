@@ -1,5 +1,6 @@
 """Contests, for those who run them."""
 
+import re
 from datetime import datetime, timedelta
 from typing import Annotated
 from zoneinfo import ZoneInfo
@@ -44,6 +45,8 @@ class PlanForm(BaseModel):
     finalists: int
     private: bool = False
     standings_shown: StandingsShown = StandingsShown.NAMES
+    required_files: str = ""
+    requires_faster: bool = False
     revision: str = ""
 
     def plan(self, earlier: ContestPlan | None = None) -> ContestPlan:
@@ -56,6 +59,7 @@ class PlanForm(BaseModel):
         times = {name: at for name, at in fields.items() if isinstance(at, datetime)}
         fields.update({name: self._moment(at, getattr(earlier, name, None)) for name, at in times.items()})
         fields.update(problems=tuple(chosen), boards=tuple(self.boards))
+        fields.update(required_files=tuple(filter(str.strip, re.split(r"[,，、;；]", self.required_files))))
         return ContestPlan(**fields)
 
     def _moment(self, typed: datetime, earlier: datetime | None) -> datetime:
