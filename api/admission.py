@@ -44,6 +44,8 @@ WAITING_UPLOADS = 8
 CHUNK_BYTES = 64 << 10
 RETRY = {"Retry-After": "5"}
 
+_TURN = "kerneljudge.turn"
+
 
 class Lane:
     """First come, first served. A client's further requests wait behind its own, and not in front of others'."""
@@ -155,7 +157,13 @@ class Admission:
             for context in meanwhile:
                 turn.enter_context(context)
             await turn.enter_async_context(lane.turn(scope))
+            scope[_TURN] = turn
             await self._app(scope, receive, send_after_the_turn)
+
+
+async def end_turn(scope: Scope) -> None:
+    """For a request that is about to wait, so that the next one need not."""
+    await scope[_TURN].aclose()
 
 
 def _network(scope: Scope) -> str:

@@ -76,10 +76,14 @@ class _Parts:
 
 def _commas(json: bytes) -> int:
     """Between values. In UTF-16, which has zero bytes, a string cannot be told by its bytes, so all of them count."""
-    return (json if b"\0" in json else _JSON_STRING.sub(b"", json)).count(b",")
+    # JSON within the limit has no more strings than this, and each costs the event loop time.
+    return (json if b"\0" in json else _JSON_STRING.sub(b"", json, count=2 * MAX_JSON_VALUES + 3)).count(b",")
 
 
 def _limit(settings: Settings, path: str, content_type: str) -> int:
+    if path.endswith(("/evaluations", "/evaluation-batches")):
+        # A reference beside the source, and JSON's escapes.
+        return JSON_BYTES + 2 * settings.max_submission_bytes
     if not content_type.startswith(_FORMS):
         return JSON_BYTES
     return settings.max_submission_bytes if path.endswith("/submissions") else settings.max_upload_bytes

@@ -2,24 +2,21 @@
 
 import difflib
 import json
-import os
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
-from pathlib import Path
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
 import click
 import httpx
-import msgspec
 
 from kerneljudge.cli.speaking import Failure, language
 from kerneljudge.cli.writing import plain
+from kerneljudge.client import clients, errors
+from kerneljudge.client.logins import Login
+from kerneljudge.judge.text import say
 
-DEFAULT_SERVER = "http://127.0.0.1:8000"
-TIMEOUT = httpx.Timeout(60, connect=10)
 PER_PAGE = 500
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -43,35 +40,26 @@ class Unreachable(Failure):
     exit_code = 3
 
 
-class Logins(msgspec.Struct):
-    """A token is kept by its server, and never sent to another."""
+@contextmanager
+def as_failures(*, has_token: bool = False) -> Iterator[None]:
+    """The Python client's errors become those that end a command."""
+    try:
+        yield
+    except errors.ClientError as error:
+        kinds = {errors.Forbidden: Forbidden, errors.NotFound: NotFound, errors.Unreachable: Unreachable}
+        needs_login = has_token and error.status == httpx.codes.UNAUTHORIZED
+        advice = say("Run `kerneljudge login`.") if needs_login else None
+        raise kinds.get(type(error), Refused)(plain(error).plain, advice) from None
 
-    server: str = DEFAULT_SERVER
-    tokens: dict[str, str] = {}
 
-    @classmethod
-    def path(cls) -> Path:
-        return Path(click.get_app_dir("kerneljudge")) / "logins.json"
-
-    @classmethod
-    def load(cls) -> "Logins":
-        try:
-            return msgspec.json.decode(cls.path().read_text("utf-8-sig"), type=cls)
-        except FileNotFoundError:
-            return cls()
-        except (OSError, ValueError) as error:
-            raise Refused(f"{cls.path()} cannot be read: {error}. Delete it, and log in again.") from None
-
-    def save(self) -> None:
-        path = self.path()
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            # Such a file is readable by its owner alone from the start.
-            with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-                file.write(msgspec.json.format(msgspec.json.encode(self)))
-            Path(file.name).replace(path)
-        except OSError as error:
-            raise Refused(f"{path} cannot be written: {error.strerror}.") from None
+@contextmanager
+def python_client(server: str | None) -> Iterator[clients.Client]:
+    """For one who is signed in."""
+    found = Client(server).signed_in()
+    with as_failures(has_token=True), clients.Client(found.server, found.token, language=language().tag) as client:
+        # Someone is watching, so a server that is not there at all is reported at once.
+        found.call("GET", "me")
+        yield client
 
 
 def server_option(command: Command) -> Command:
@@ -85,22 +73,10 @@ answer_as_json = click.option("--json", "as_json", is_flag=True, help="Print wha
 
 class Client:
     def __init__(self, server: str | None, token: str | None = None) -> None:
-        logins = Logins.load()
-        server = (server or os.environ.get("KERNELJUDGE_SERVER") or logins.server).strip().rstrip("/")
-        server = server.removesuffix("/api/v1")
-        if not server.startswith(("http://", "https://")):
-            raise Refused(f"A server's address starts with http:// or https://, and {server} does not.")
-        if token is None:
-            token = os.environ.get("KERNELJUDGE_TOKEN") or logins.tokens.get(server, "")
-        self.server, self.token = server, token.strip()
-        if not (self.token.isascii() and self.token.isprintable()):
-            raise Refused("That is not a token. One starts with kj_.")
-        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        headers["Accept-Language"] = language().tag
-        try:
-            self._http = httpx.Client(base_url=f"{self.server}/api/v1", headers=headers, timeout=TIMEOUT)
-        except httpx.InvalidURL as error:
-            raise Refused(f"{server} is not an address: {error}") from None
+        with as_failures():
+            login = Login.find(server, token)
+        self.server, self.token = login.server, login.token
+        self._http = httpx.Client(**login.http_options(language().tag))
 
     def call(self, method: str, *path: object, **options: Any) -> Any:
         with self._open(method, path, options) as response:
@@ -108,7 +84,7 @@ class Client:
 
     def signed_in(self) -> Self:
         if not self.token:
-            raise Refused(f"You are not signed in to {self.server}. Run `kerneljudge login`.")
+            raise Refused(say("You are not signed in to $server. Run `kerneljudge login`.", server=self.server))
         return self
 
     def listed(self, *path: object) -> list[Any]:
@@ -149,19 +125,13 @@ class Client:
 
     @contextmanager
     def _open(self, method: str, path: tuple[object, ...], options: dict[str, Any]) -> Iterator[httpx.Response]:
-        try:
-            with self._http.stream(method, "/".join(quote(str(part), safe="") for part in path), **options) as response:
-                if response.is_server_error:
-                    raise Unreachable(f"{self.server} answers {response.status_code} {response.reason_phrase}.")
-                if response.is_redirect:
-                    raise Refused(f"{self.server} points to {response.headers['location']}. Log in at that server.")
-                if not response.is_success:
-                    detail = plain(json.loads(response.read())["detail"])
-                    needs_login = response.status_code == httpx.codes.UNAUTHORIZED and self.token
-                    kind = {403: Forbidden, 404: NotFound}.get(response.status_code, Refused)
-                    raise kind(f"{detail} Run `kerneljudge login`." if needs_login else str(detail))
-                yield response
-        except httpx.TransportError as error:
-            raise Unreachable(f"Cannot reach {self.server}: {error}") from None
-        except (json.JSONDecodeError, UnicodeDecodeError, KeyError):
-            raise Refused(f"{self.server} does not answer as kerneljudge does. Is the address right?") from None
+        address = "/".join(quote(str(part), safe="") for part in path)
+        with (
+            as_failures(has_token=bool(self.token)),
+            errors.talking_to(self.server),
+            self._http.stream(method, address, **options) as response,
+        ):
+            if not response.is_success:
+                response.read()
+                errors.raise_for_status(self.server, response)
+            yield response

@@ -7,7 +7,8 @@ from urllib.parse import urljoin
 
 import click
 
-from kerneljudge.cli.client import Client, Logins, Refused
+from kerneljudge.cli.client import Client, Refused, as_failures
+from kerneljudge.client.logins import Logins
 
 # Longer than any name.
 TOKEN = re.compile(r"\s*kj_[\w-]{40,}\s*")
@@ -36,9 +37,10 @@ def command(server: str | None, name: str | None, token: str | None) -> None:
         token = anonymous.call("POST", "auth", "sign-in", json=form)["token"]
     client = Client(anonymous.server, token)
     account = client.call("GET", "me")
-    logins = Logins.load()
-    logins.server, logins.tokens[client.server] = client.server, client.token
-    logins.save()
+    with as_failures():
+        logins = Logins.load()
+        logins.server, logins.tokens[client.server] = client.server, client.token
+        logins.save()
     click.echo(f"Signed in to {client.server} as {account['name']}. The token is in {Logins.path()}.")
 
 

@@ -4,8 +4,9 @@ from importlib import import_module
 
 import click
 
-from kerneljudge import __version__
-from kerneljudge.cli.speaking import translate_click, translate_help
+from kerneljudge import IS_LIGHT, __version__
+from kerneljudge.cli.speaking import tell, translate_click, translate_help
+from kerneljudge.judge.text import say
 
 # Each names a module of this package that has a click command called `command`.
 COMMANDS = (
@@ -25,7 +26,25 @@ COMMANDS = (
     "submit",
     "result",
     "leaderboard",
+    "evaluate",
+    "evaluations",
 )
+# The light client lacks these. Every other command must do with the files that `web.light_client` lists.
+LOCAL = ("judge", "serve", "user", "worker", "sweeper", "migrate", "fleet", "backup", "restore", "doctor")
+
+
+def stand_in(name: str) -> click.Command:
+    """For a command that the light client lacks."""
+
+    @click.command(name, hidden=True, add_help_option=False, context_settings={"ignore_unknown_options": True})
+    @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+    def command(arguments: tuple[str, ...]) -> None:
+        text = say(
+            "This is the light client, which only talks to a server. `$name` needs the whole of kerneljudge.", name=name
+        )
+        raise click.UsageError(tell(text))
+
+    return command
 
 
 class LazyGroup(click.Group):
@@ -35,6 +54,8 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        if IS_LIGHT and cmd_name in LOCAL:
+            return stand_in(cmd_name)
         command: click.Command = import_module(f"kerneljudge.cli.{cmd_name}").command
         translate_help(command)
         return command

@@ -1,41 +1,31 @@
 """`kerneljudge problem`"""
 
 import json
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
 from rich.console import Console
 from rich.table import Table
-from rich.text import Text
 
-from kerneljudge.cli.client import Client, server_option
-from kerneljudge.cli.judge import WrongUsage, showing_progress
+from kerneljudge import IS_LIGHT
+from kerneljudge.cli.client import Client, Refused, server_option
+from kerneljudge.cli.main import stand_in
 from kerneljudge.cli.problem_report import LOG_LINES as LOG_LINES
-from kerneljudge.cli.problem_report import print_report
 from kerneljudge.cli.problem_transfer import get, upload
 from kerneljudge.cli.report import plain
-from kerneljudge.cli.trusted import trusted_option
-from kerneljudge.judge.device import NoDeviceError, platform_names
-from kerneljudge.judge.engine import Judge
 from kerneljudge.judge.files import FileError, read_file
-from kerneljudge.judge.problem import Difficulty, ProblemError, library, load_problem
+from kerneljudge.judge.problem import Difficulty, ProblemError, library
 from kerneljudge.judge.problem.authoring import write_draft
-from kerneljudge.judge.problem.importing import import_problems
 from kerneljudge.judge.problem.loading import slugify
 from kerneljudge.judge.problem.scaffold import new_problem
-from kerneljudge.judge.problem.vetting import vet
-from kerneljudge.judge.sandbox import SandboxError
-from kerneljudge.judge.validation import ValidationError, check_problem
+
+if IS_LIGHT:
+    check, import_ = stand_in("check"), stand_in("import")
+else:
+    from kerneljudge.cli.problem_check import check, import_
 
 
-class JudgeFault(click.ClickException):
-    exit_code = 3
-
-
-@click.group("problem", commands=[get, upload])
+@click.group("problem", commands=[get, upload, check, import_])
 def command() -> None:
     """List, fetch, write, check, import and upload problems."""
 
@@ -72,78 +62,11 @@ def list_library(as_json: bool, remote: bool = False, server: str | None = None)
 )
 def new(folder: Path, reference: Path | None) -> None:
     """Start a problem in FOLDER."""
-    with _exit_statuses():
+    try:
         write_draft(new_problem(slugify(folder.resolve().name), read_file(reference) if reference else None), folder)
+    except (FileError, ProblemError) as error:
+        raise Refused(plain(error).plain) from error
     click.echo(f"Wrote {folder}. Edit problem.toml and the statements, then run: kerneljudge problem check {folder}/")
-
-
-@command.command()
-@click.argument("problems", metavar="PROBLEM...", nargs=-1)
-@click.option("--library", "whole_library", is_flag=True, help="Check every problem of the library.")
-@click.option("--device", type=click.Choice(platform_names()), help="The default is the GPU, if there is one.")
-@click.option(
-    "--torch-compile", is_flag=True, help="Also time the reference under torch.compile, as a second baseline."
-)
-@trusted_option
-@click.option("--json", "as_json", is_flag=True, help="Print each report as a JSON object on one line.")
-def check(
-    problems: tuple[str, ...], whole_library: bool, device: str | None, torch_compile: bool, as_json: bool
-) -> None:
-    """Check that problems are sound.
-
-    Each PROBLEM is a library slug, a folder, a zip or a bare Python file.
-
-    Exit status: 0 sound, 1 unsound, 2 wrong usage or an unreadable problem, 3 the judge's own fault.
-    """
-    if not problems and not whole_library:
-        raise click.UsageError("Name a problem, or give --library.")
-    sound = []
-    with _exit_statuses():
-        loaded = [*(vet(load_problem(where)) for where in problems), *(library() if whole_library else ())]
-        with Judge(device) as judge:
-            for problem in loaded:
-                with showing_progress() as progress:
-                    report = check_problem(judge, problem, progress=progress, torch_compile=torch_compile)
-                sound.append(report.sound)
-                if as_json:
-                    click.echo(json.dumps(report.to_dict()))
-                else:
-                    print_report(report)
-    if len(sound) > 1 and not as_json:
-        click.echo(f"{sum(sound)} of {len(sound)} are sound.")
-    sys.exit(0 if all(sound) else 1)
-
-
-@command.command("import")
-@click.argument("path", type=click.Path(exists=True, path_type=Path))
-@click.option(
-    "--to",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="FOLDER",
-    help="Each problem gets a folder of its own in here.",
-)
-def import_(path: Path, to: Path) -> None:
-    """Import KernelBench files and GPUCodeForces folders.
-
-    PATH is one of them, or a folder or a zip that holds many.
-
-    Exit status: 0 all were imported, 1 some failed, 2 none was imported.
-    """
-    with _exit_statuses():
-        outcomes = import_problems(path, to)
-    console = Console(soft_wrap=True)
-    for outcome in outcomes:
-        if outcome.folder:
-            console.print(plain(" ".join([f"{outcome.source} -> {outcome.folder}", *map(str, outcome.notes)])))
-    failures = [outcome for outcome in outcomes if outcome.error]
-    for failure in failures:
-        console.print(Text("Failed ", "red") + plain(f"{failure.source}: {failure.error}"))
-    console.print(plain(f"Imported {len(outcomes) - len(failures)} of {len(outcomes)}."))
-    if len(failures) == len(outcomes):
-        sys.exit(WrongUsage.exit_code)
-    console.print(plain(f"Next: kerneljudge problem check {to / '*'}"))
-    sys.exit(1 if failures else 0)
 
 
 def _list_remote(client: Client, as_json: bool) -> None:
@@ -157,13 +80,3 @@ def _list_remote(client: Client, as_json: bool) -> None:
         state = (each["mark"] or "") if each["public"] else "hidden"
         table.add_row(*map(plain, (each["slug"], each["title"], each["difficulty"] or "", each["solvers"], state)))
     Console().print(table)
-
-
-@contextmanager
-def _exit_statuses() -> Iterator[None]:
-    try:
-        yield
-    except (FileError, NoDeviceError, ProblemError) as error:
-        raise WrongUsage(plain(error).plain) from error
-    except (ValidationError, SandboxError) as error:
-        raise JudgeFault(plain(error).plain) from error

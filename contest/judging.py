@@ -2,18 +2,22 @@
 
 from dataclasses import dataclass, replace
 
+import msgspec
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, load_only
 
 from kerneljudge.contest import problem_storage
+from kerneljudge.contest.evaluations import posing
 from kerneljudge.contest.problems import versions
 from kerneljudge.contest.ranking import updating
 from kerneljudge.contest.ranking.finals import settle_contests
 from kerneljudge.contest.tables.blobs import Blob, digest_of, load_blob, verified
+from kerneljudge.contest.tables.evaluations import StoredEvaluation
 from kerneljudge.contest.tables.problems import Problem as StoredProblem
 from kerneljudge.contest.tables.problems import ProblemVersion, VersionState
 from kerneljudge.contest.tables.queue import Artifact, Job, JobKind, KnownBoard, Stage
 from kerneljudge.contest.tables.submissions import Retrial, Submission
+from kerneljudge.evaluation import Candidate
 from kerneljudge.judge import submission as sources
 from kerneljudge.judge.device import Device
 from kerneljudge.judge.problem import Problem
@@ -45,6 +49,12 @@ _MATERIALS = (
     .outerjoin(Artifact, Artifact.digest == bindparam("digest"))
     .where(ProblemVersion.id == bindparam("version"))
 )
+_OF_EVALUATION = (
+    select(KnownBoard.device, StoredEvaluation.candidate, StoredEvaluation.digest, Artifact.content.label("artifact"))
+    .join_from(StoredEvaluation, KnownBoard, KnownBoard.name == bindparam("board"))
+    .outerjoin(Artifact, Artifact.digest == bindparam("digest"))
+    .where(StoredEvaluation.job_id == bindparam("job"))
+)
 _SUBMISSION_AND_REPORT = (
     select(Submission, select(ProblemVersion.report).where(ProblemVersion.id == bindparam("version")).scalar_subquery())
     .where(Submission.id == bindparam("submission"))
@@ -63,6 +73,8 @@ class Materials:
 
 
 def load_materials(db: Session, job: Job) -> Materials:
+    if job.kind is JobKind.EVALUATION:
+        return _of_evaluation(db, job)
     wanted = {"version": job.problem_version_id, "board": job.board, "submission": job.submission_id}
     row = (
         db.connection().execute(_MATERIALS, wanted | {"digest": job.artifact if job.stage is Stage.RUN else None}).one()
@@ -74,8 +86,24 @@ def load_materials(db: Session, job: Job) -> Materials:
         submission=None
         if is_check
         else sources.Submission(row.filename, verified(row.source, row.digest), job.entrant),
-        artifact=row.artifact if row.artifact and digest_of(row.artifact) == job.artifact else None,
+        artifact=_if_whole(row.artifact, job),
     )
+
+
+def _of_evaluation(db: Session, job: Job) -> Materials:
+    wanted = {"job": job.id, "board": job.board, "digest": job.artifact if job.stage is Stage.RUN else None}
+    row = db.connection().execute(_OF_EVALUATION, wanted).one()
+    candidate = Candidate.from_dict(msgspec.json.decode(verified(row.candidate, row.digest)))
+    return Materials(
+        device=row.device,
+        problem=posing.problem_of(candidate.reference, candidate.options),
+        submission=sources.Submission(candidate.filename, posing.file_of(candidate), job.entrant),
+        artifact=_if_whole(row.artifact, job),
+    )
+
+
+def _if_whole(artifact: bytes | None, job: Job) -> bytes | None:
+    return artifact if artifact and digest_of(artifact) == job.artifact else None
 
 
 def load_problem(db: Session, job: Job) -> Problem:
@@ -88,6 +116,11 @@ def load_submission(db: Session, job: Job) -> sources.Submission:
 
 
 def record_result(db: Session, job: Job, result: Result) -> None:
+    if job.kind is JobKind.EVALUATION:
+        # There is none if its author has been deleted meanwhile.
+        if evaluation := db.scalar(select(StoredEvaluation).filter_by(job_id=job.id)):
+            evaluation.keep(result)
+        return
     wanted = {"submission": job.submission_id, "version": job.problem_version_id}
     submission, report = db.execute(_SUBMISSION_AND_REPORT, wanted).one()
     result = _with_the_check(result, ProblemReport.from_dict(report), job.board) if report else result

@@ -5,12 +5,14 @@ from sqlalchemy import select
 from kerneljudge.contest import audit, inputs, revisions
 from kerneljudge.contest.accounts import names, tokens
 from kerneljudge.contest.contests.registrations import find_registration
-from kerneljudge.contest.errors import Forbidden
+from kerneljudge.contest.errors import Conflict, Forbidden
+from kerneljudge.contest.evaluations import removal
 from kerneljudge.contest.ranking import updating
 from kerneljudge.contest.schedule import find_contest
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.submissions import intake
 from kerneljudge.contest.tables.accounts import Entrant, Role, TokenKind, User
+from kerneljudge.contest.tables.evaluations import StoredEvaluation
 from kerneljudge.contest.tables.submissions import Submission
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.contest.visibility import find_submission
@@ -64,6 +66,26 @@ def ban(site: Site, viewer: Viewer, name: str, reason: str | None) -> None:
         # Apart, because a worker locks a job first and its problem second.
         with site.writing() as db:
             intake.cancel_all(db, theirs)
+        _cancel_evaluations(site, entrant)
+
+
+def allow_evaluations(site: Site, viewer: Viewer, name: str, allowed: bool) -> None:
+    """Taking it back cancels the user's evaluations that have not ended. They can still read the others."""
+    viewer.require_organizer()
+    with site.writing() as db:
+        user = names.find(db, User, name)
+        if not allowed and user.role is not Role.CONTESTANT:
+            raise Conflict(say("An organizer may always send evaluations. An admin can change the role."))
+        intake.lock_entrants(db, Viewer.of(user))
+        user.may_evaluate = allowed
+        audit.record(db, viewer, "user.allow_evaluations" if allowed else "user.disallow_evaluations", user.name)
+    if not allowed:
+        _cancel_evaluations(site, user)
+
+
+def _cancel_evaluations(site: Site, entrant: Entrant) -> None:
+    with site.writing() as db:
+        removal.cancel_all(db, (StoredEvaluation.author_id == entrant.id) | (StoredEvaluation.entrant_id == entrant.id))
 
 
 def set_quota(site: Site, viewer: Viewer, name: str, seconds: float | None, *, revision: str | None = None) -> None:

@@ -63,6 +63,9 @@ class Settings(BaseSettings):
     quota_window_seconds: PositiveInt = 3600
     # How long the check of a proposal, and its solution, may each hold a device. A smaller quota stops them sooner.
     max_proposal_seconds: PositiveFloat = 300
+    max_evaluation_seconds: PositiveFloat = 300
+    # How long after it was sent an evaluation is removed, with its source and result.
+    evaluation_hours: float = Field(default=168, gt=0, le=24 * 36500)
 
     @classmethod
     def settings_customise_sources(

@@ -127,6 +127,11 @@ MODULES = {
 
 # Those that have another name now, or that did not go with their module.
 NAMES = {
+    "cli.batch.VERDICT_WIDTH": "cli.batch_report.VERDICT_WIDTH",
+    "cli.client.DEFAULT_SERVER": "client.logins.DEFAULT_SERVER",
+    "cli.client.Logins": "client.logins.Logins",
+    "cli.client.TIMEOUT": "client.logins.TIMEOUT",
+    "cli.problem.JudgeFault": "cli.problem_check.JudgeFault",
     "cli.worker.plan_posts": "cli.worker.plan_slots",
     "contest.backup.Manifest": "contest.backup.BackupManifest",
     "contest.contests.planning.Plan": "contest.contests.plans.ContestPlan",

@@ -6,11 +6,12 @@ from starlette.middleware.gzip import GZipMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kerneljudge.contest.site import Site
-from kerneljudge.web import errors
+from kerneljudge.web import errors, light_client
 from kerneljudge.web.forms import check_form_token
 from kerneljudge.web.rendering import STATIC
 from kerneljudge.web.repeats import act_once
 from kerneljudge.web.routes import ROUTERS
+from kerneljudge.web.routes.client import download_wheel
 from kerneljudge.web.security import SecurityHeaders
 
 
@@ -37,6 +38,7 @@ def create_pages(site: Site) -> ASGIApp:
     app.state.site = site
     for router in ROUTERS:
         app.include_router(router)
+    app.add_route(light_client.ADDRESS, download_wheel)
     # Pages are not compressed: their length would tell of the form token in them.
     app.mount("/static", GZipMiddleware(Assets(directory=STATIC), compresslevel=5))
     errors.install(app)

@@ -14,7 +14,7 @@ import kerneljudge
 from kerneljudge.web.languages import ENGLISH, LANGUAGES, Language
 from kerneljudge.web.rendering import TEMPLATES
 
-PACKAGES = ("api", "cli", "contest", "judge", "retired", "web", "worker")
+PACKAGES = ("api", "cli", "client", "contest", "judge", "retired", "web", "worker")
 
 
 def extract() -> Catalog:

@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 import kerneljudge
 from kerneljudge.contest.revisions import revision_of
 from kerneljudge.judge.submission import ACCEPTED_SUFFIXES
-from kerneljudge.web import charts, formats, listings, prose
+from kerneljudge.web import charts, formats, light_client, listings, prose
 from kerneljudge.web.languages import LANGUAGES, Language
 from kerneljudge.web.shared_rows import shared_rows
 
@@ -50,6 +50,7 @@ def environment(language: Language) -> Environment:
         "language": language,
         "languages": LANGUAGES.values(),
         "version": kerneljudge.__version__,
+        "client_wheel": light_client.ADDRESS,
         "url": url,
         "zip": zip,
         "asset": asset,

@@ -67,6 +67,18 @@ def clear_quota(site: TheSite, viewer: SignedIn, name: str) -> None:
     moderation.set_quota(site, viewer, name, None)
 
 
+@router.put("/users/{name}/may-evaluate", status_code=204)
+def allow_evaluations(site: TheSite, viewer: SignedIn, name: str) -> None:
+    """Organizers. Lets a user send evaluations, whose reference is the user's own code."""
+    moderation.allow_evaluations(site, viewer, name, True)
+
+
+@router.delete("/users/{name}/may-evaluate", status_code=204)
+def disallow_evaluations(site: TheSite, viewer: SignedIn, name: str) -> None:
+    """Organizers. The user's evaluations that have not ended are cancelled."""
+    moderation.allow_evaluations(site, viewer, name, False)
+
+
 @router.get("/invitations")
 def list_invitations(site: TheSite, viewer: SignedIn, lister: Lister) -> list[invitations.InvitationView]:
     """Organizers. Those that can still be used."""

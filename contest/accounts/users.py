@@ -29,6 +29,7 @@ class Account:
     # None: the contest's or the site's.
     quota_seconds: float | None
     created_at: datetime
+    may_evaluate: bool = False
 
 
 def own_account(site: Site, viewer: Viewer) -> Account:
@@ -116,4 +117,5 @@ def _account(user: User) -> Account:
         ban_reason=user.ban_reason,
         quota_seconds=user.quota_seconds,
         created_at=user.created_at,
+        may_evaluate=user.may_evaluate or user.role is not Role.CONTESTANT,
     )

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.contest import arrivals, judging
 from kerneljudge.contest.dispatch import leases
+from kerneljudge.contest.evaluations.removal import remove_expired
 from kerneljudge.contest.queue import affinity
 from kerneljudge.contest.queue.sql import clock
 from kerneljudge.contest.site import Site
@@ -69,8 +70,9 @@ class Sweeper:
         return time.monotonic() - self._swept_at > HUNG_SECONDS
 
     def _run(self) -> None:
+        of_the_site = [partial(chore, self._site) for chore in (judging.settle_contests, remove_expired)]
         while not self._stopping.wait(PERIOD_SECONDS):
-            for chore in (self._watch_leases, self._tidy, partial(judging.settle_contests, self._site)):
+            for chore in (self._watch_leases, self._tidy, *of_the_site):
                 try:
                     chore()
                 except OperationalError as error:

@@ -17,7 +17,7 @@ from kerneljudge.judge.result import Mode
 
 ORGANIZERS_SHARE = "organizers"
 # The kinds that an entrant asks for, and pays for.
-OWN_KINDS = (JobKind.JUDGE, JobKind.CHECK)
+OWN_KINDS = (JobKind.JUDGE, JobKind.CHECK, JobKind.EVALUATION)
 
 log = structlog.get_logger()
 
@@ -26,7 +26,7 @@ def enqueue(
     db: Session,
     kind: JobKind,
     *,
-    problem_version_id: int,
+    problem_version_id: int | None,
     board: str,
     entrant: str,
     submission_id: int | None = None,

@@ -11,7 +11,8 @@ from sqlalchemy.orm import Session
 from kerneljudge.contest.queue.sql import clock
 from kerneljudge.contest.queue.workers import fleet
 from kerneljudge.contest.site import Site
-from kerneljudge.contest.tables.queue import OPEN, Job, JobState, KnownBoard, Stage, Tally, WorkerState
+from kerneljudge.contest.tables.evaluations import StoredEvaluation
+from kerneljudge.contest.tables.queue import OPEN, Job, JobKind, JobState, KnownBoard, Stage, Tally, WorkerState
 
 BUILDERS = "builders"
 
@@ -23,7 +24,7 @@ class QueueCollector(Collector):
     def collect(self) -> list[Metric]:
         with self._site.reading() as db:
             boards = list(db.scalars(select(KnownBoard.name)))
-            return [*_jobs(db, boards), _workers(db, boards), *_totals(db)]
+            return [*_jobs(db, boards), _workers(db, boards), *_totals(db), _evaluations(db)]
 
 
 def _jobs(db: Session, boards: list[str]) -> Iterator[Metric]:
@@ -64,3 +65,11 @@ def _totals(db: Session) -> Iterator[Metric]:
         for family, value in ((ended, tally.jobs), (device, tally.device_seconds), (waited, tally.turnaround_seconds)):
             family.add_metric([tally.board, tally.outcome], value)
     yield from (ended, device, waited)
+
+
+def _evaluations(db: Session) -> Metric:
+    waiting = select(func.count()).where(Job.state.in_(OPEN), Job.kind == JobKind.EVALUATION)
+    evaluations = GaugeMetricFamily("kerneljudge_evaluations", "Those that have not ended, and all.", labels=["state"])
+    evaluations.add_metric(["open"], db.scalars(waiting).one())
+    evaluations.add_metric(["stored"], db.scalars(select(func.count()).select_from(StoredEvaluation)).one())
+    return evaluations

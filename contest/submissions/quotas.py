@@ -3,6 +3,7 @@
 All GPU boards draw on one allowance, and `cpu` boards and the emulator on another as large.
 """
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from kerneljudge.contest.tables.accounts import Entrant
 from kerneljudge.contest.tables.base import now
 from kerneljudge.contest.tables.blobs import Blob
 from kerneljudge.contest.tables.contests import Contest
+from kerneljudge.contest.tables.evaluations import StoredEvaluation
 from kerneljudge.contest.tables.problems import ProblemVersion
 from kerneljudge.contest.tables.queue import is_gpu_board
 from kerneljudge.contest.tables.submissions import Submission
@@ -45,6 +47,9 @@ _STORED = select(
     _BYTES.join(Submission, Submission.blob == Blob.digest).where(*_LATELY).scalar_subquery()
     + _BYTES.join(ProblemVersion, ProblemVersion.blob == Blob.digest)
     .where(ProblemVersion.created_at >= bindparam("since"), ProblemVersion.id.in_(_PROPOSED))
+    .scalar_subquery()
+    + select(func.coalesce(func.sum(StoredEvaluation.stored_bytes), 0))
+    .where(StoredEvaluation.author_id == bindparam("author"), StoredEvaluation.created_at >= bindparam("since"))
     .scalar_subquery()
 )
 
@@ -97,9 +102,16 @@ def admit_preview(site: Site, viewer: Viewer) -> None:
 
 
 def admit_job(
-    db: Session, settings: Settings, viewer: Viewer, entrant: Entrant, contest: Contest | None, board: str
+    db: Session,
+    settings: Settings,
+    viewer: Viewer,
+    entrant: Entrant,
+    contest: Contest | None,
+    board: str,
+    count: int = 1,
 ) -> None:
-    _admit_one_more(settings, queue.open_jobs(db, entrant=entrant.queue_key))
+    """Or `count` of them, all or none."""
+    admit_waiting(db, settings, entrant, count)
     if (limit := _limit(db, settings, viewer, entrant, contest)) is None:
         return
     quota = _quota(db, settings, viewer, entrant, contest, board)
@@ -112,6 +124,24 @@ def admit_job(
             minutes=f"{quota.window_seconds / 60:g}",
             used=f"{quota.used_seconds:.1f}",
             reserved=f"{quota.reserved_seconds:.1f}",
+        )
+        raise TooMany(text, RETRY_AFTER_SECONDS)
+    if count > 1:
+        left = limit - quota.used_seconds - quota.reserved_seconds
+        _admit_all(count, math.ceil(left / _usual_cost(db, entrant, board)))
+
+
+def admit_waiting(db: Session, settings: Settings, entrant: Entrant, count: int) -> None:
+    _admit_one_more(settings, waiting := queue.open_jobs(db, entrant=entrant.queue_key))
+    _admit_all(count, settings.max_waiting_jobs - waiting)
+
+
+def _admit_all(count: int, room: int) -> None:
+    if count > room:
+        text = say(
+            "Your limits leave room for $room more jobs, and this batch has $count. Send fewer, or try again later.",
+            room=room,
+            count=count,
         )
         raise TooMany(text, RETRY_AFTER_SECONDS)
 
@@ -133,8 +163,12 @@ def limit_proposal(
 
 def admit_source(db: Session, settings: Settings, viewer: Viewer, content: bytes) -> None:
     """A job that is cancelled at once costs no device time, and its file stays. So does the problem of a proposal."""
+    admit_bytes(db, settings, viewer, len(content) + ROW_BYTES)
+
+
+def admit_bytes(db: Session, settings: Settings, viewer: Viewer, size: int) -> None:
     stored = db.connection().execute(_STORED, {"author": viewer.id, "since": now() - timedelta(hours=1)}).scalar_one()
-    if stored + len(content) + ROW_BYTES > settings.max_stored_bytes_per_hour and not viewer.is_organizer:
+    if stored + size > settings.max_stored_bytes_per_hour and not viewer.is_organizer:
         text = say(
             "Your submissions of the last hour take $limit MiB, which is the limit. Try again later.",
             limit=f"{settings.max_stored_bytes_per_hour / MEBIBYTE:g}",
@@ -182,10 +216,16 @@ def _quota(
 def _recent_entrants(db: Session, viewer: Viewer, since: datetime) -> Sequence[Entrant]:
     """All that the viewer has lately submitted as. Outside a contest a new team would otherwise be a new allowance."""
     recent = select(Submission.entrant_id).where(Submission.author_id == viewer.id, Submission.received_at >= since)
-    return db.scalars(select(Entrant).where(Entrant.id.in_(recent))).all()
+    evaluated = select(StoredEvaluation.entrant_id).where(
+        StoredEvaluation.author_id == viewer.id, StoredEvaluation.created_at >= since
+    )
+    return db.scalars(select(Entrant).where(Entrant.id.in_(recent.union(evaluated)))).all()
 
 
 def _usual_cost(db: Session, entrant: Entrant, board: str) -> float:
-    charged = select(queue.Job.device_seconds).join(Submission, Submission.job_id == queue.Job.id)
-    query = charged.where(Submission.entrant_id == entrant.id, queue.Job.device_seconds > 0, same_allowance(board))
-    return fmean(db.scalars(query.order_by(Submission.id.desc()).limit(10)).all() or [FIRST_GUESS_SECONDS])
+    job = queue.Job
+    charged = select(job.device_seconds).where(job.entrant == entrant.queue_key, job.finished_at.is_not(None))
+    query = charged.where(
+        job.kind.in_((queue.JobKind.JUDGE, queue.JobKind.EVALUATION)), job.device_seconds > 0, same_allowance(board)
+    )
+    return fmean(db.scalars(query.order_by(job.finished_at.desc()).limit(10)).all() or [FIRST_GUESS_SECONDS])

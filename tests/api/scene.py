@@ -16,6 +16,7 @@ SOURCE = "SECRET-source"
 FROZEN_TIME = "3.14159"
 QUESTION = "SECRET-question"
 PROPOSAL = "SECRET-proposal"
+EVALUATION = "SECRET-evaluation"
 
 MANIFEST = f"""
 [[cases]]
@@ -82,6 +83,11 @@ def build_scene(world):
     announcement = organizer.post("/contests/cup/announcements", text="Welcome.")
     rejudge = organizer.post("/rejudges", submission_ids=[shown], reason="To be sure")
     world.run_again(JobKind.REJUDGE, {shown: accepted(float(FROZEN_TIME), **QUOTES)})
+    organizer.put("/users/author/may-evaluate")
+    candidate = {"reference": REFERENCE.decode(), "source": EVALUATION, "name": EVALUATION}
+    evaluations = author.post("/evaluation-batches", name=EVALUATION, items=[candidate] * 2)
+    world.finish(world.open_jobs(JobKind.EVALUATION)[1].id, accepted(50, log=EVALUATION))
+    author.post(f"/evaluation-batches/{evaluations['id']}/cancel")
     submissions = [shown, failed, trial, frozen, tested, proposal["solution"]["id"]]
     values = {
         "problems": ["open", "upcoming", "unpublished", PROPOSAL],
@@ -90,6 +96,8 @@ def build_scene(world):
         "similarity": [failed],
         "versions": [1],
         "batches": [batch["id"]],
+        "evaluations": [item["id"] for item in evaluations["items"]],
+        "evaluation-batches": [evaluations["id"]],
         "contributions": [proposal["id"]],
         "announcements": [announcement["id"]],
         "clarifications": [question["id"]],

@@ -18,6 +18,7 @@ REASON = {"json": {"reason": "Because"}}
 TEXT = {"json": {"text": "Hello"}}
 FILE = {"files": {"file": ("tanh.py", REFERENCE)}}
 PROPOSAL = {"data": {"slug": "mine"}, "files": {"problem": ("a.py", REFERENCE), "solution": ("b.py", "")}}
+CANDIDATE = {"reference": REFERENCE.decode(), "source": "pass"}
 LOGIN = {"json": {"name": "newcomer", "password": "long enough"}}
 
 # For each route: who is the least that may use it on the author's things, and a valid body. They run in this order.
@@ -47,6 +48,14 @@ ROUTES = {
     "DELETE /submissions/{id}/disqualification": ("organizer",),
     "POST /batches": ("rival", FILE),
     "GET /batches/{id}": ("author",),
+    "POST /evaluations": ("author", {"json": CANDIDATE}),
+    "GET /evaluations/{id}": ("author",),
+    "POST /evaluations/{id}/cancel": ("author",),
+    "POST /evaluation-batches": ("author", {"json": {"items": [CANDIDATE]}}),
+    "GET /evaluation-batches": ("rival",),
+    "GET /evaluation-batches/{id}": ("author",),
+    "GET /evaluation-batches/{id}/evaluations": ("author",),
+    "POST /evaluation-batches/{id}/cancel": ("author",),
     "GET /contests": ("anonymous",),
     "GET /contests/{slug}": ("anonymous",),
     "GET /contests/{slug}/standings": ("anonymous",),
@@ -104,6 +113,8 @@ ROUTES = {
     "PUT /users/{name}/role": ("admin", {"json": {"role": "contestant"}}),
     "PUT /users/{name}/quota": ("organizer", {"json": {"seconds": 5}}),
     "DELETE /users/{name}/quota": ("organizer",),
+    "PUT /users/{name}/may-evaluate": ("organizer",),
+    "DELETE /users/{name}/may-evaluate": ("organizer",),
     "GET /invitations": ("organizer",),
     "POST /invitations": ("organizer", {"json": {}}),
     "DELETE /invitations/{id}": ("organizer",),
@@ -174,7 +185,7 @@ def everything_readable(world, scene, caller):
 
 
 FOR_ORGANIZERS = (secrets.HIDDEN_PROBLEM, secrets.HIDDEN_CASE, secrets.HIDDEN_SIZE, "upcoming", "unpublished")
-FOR_AUTHOR = (secrets.SOURCE, secrets.FROZEN_TIME, secrets.QUESTION, secrets.PROPOSAL)
+FOR_AUTHOR = (secrets.SOURCE, secrets.FROZEN_TIME, secrets.QUESTION, secrets.PROPOSAL, secrets.EVALUATION)
 
 
 @pytest.mark.parametrize("role", ["anonymous", "rival", "author", "organizer"])

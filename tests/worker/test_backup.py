@@ -1,15 +1,19 @@
 import io
 import zipfile
+from dataclasses import replace
 
 import pytest
 from sqlalchemy import select, text
 
 from kerneljudge.contest.backup import BackupError, back_up, restore
 from kerneljudge.contest.dispatch import leases
+from kerneljudge.contest.evaluations.intake import evaluate_batch
 from kerneljudge.contest.settings import Settings
 from kerneljudge.contest.site import Site
+from kerneljudge.contest.tables.accounts import Role
 from kerneljudge.contest.tables.base import Base
 from kerneljudge.contest.tables.submissions import Submission
+from tests.contest.world import REFERENCE
 from tests.services import kerneljudge
 from tests.worker.desk import ACCEPTED, RUN, Desk
 from tests.worker.sources import solution
@@ -35,6 +39,8 @@ def fill(desk):
     desk.submit("ada")
     desk.build_all()
     desk.end(desk.claim(RUN), leases.finish, ACCEPTED)
+    organizer = replace(desk.viewer("ada"), role=Role.ORGANIZER)
+    evaluate_batch(desk.site, organizer, [{"reference": REFERENCE.decode(), "source": "# 向量"}, "refused"])
 
 
 def backup_of(site):
@@ -49,7 +55,7 @@ def test_a_backup_restores_whole_on_either_database(desk, postgres, tmp_path):
         other = Desk(tmp_path / name, url)
         restore(other.site, file)
         assert contents(other.site) == contents(desk.site)
-        assert other.submit("newcomer").id == 3
+        assert other.submit("newcomer").id == 4
         other.site.close()
 
 

@@ -3,6 +3,7 @@
 from kerneljudge.web.routes import (
     account,
     authoring,
+    client,
     contests,
     contributions,
     home,
@@ -18,6 +19,7 @@ ROUTERS = [
     module.router
     for module in (
         home,
+        client,
         sign_in,
         account,
         problems,

@@ -38,6 +38,18 @@ def set_quota(visit: Visiting, name: str, seconds: Field[float | None] = None, r
     return visit.back(say("Saved."))
 
 
+@router.post("/users/{name}/allow-evaluations")
+def allow_evaluations(visit: Visiting, name: str) -> Response:
+    moderation.allow_evaluations(visit.site, visit.viewer, name, True)
+    return visit.back(say("Saved."))
+
+
+@router.post("/users/{name}/disallow-evaluations")
+def disallow_evaluations(visit: Visiting, name: str) -> Response:
+    moderation.allow_evaluations(visit.site, visit.viewer, name, False)
+    return visit.back(say("Saved."))
+
+
 @router.post("/users/{name}/ban")
 def ban(visit: Visiting, name: str, reason: Field[str] = "") -> Response:
     moderation.ban(visit.site, visit.viewer, name, reason)
