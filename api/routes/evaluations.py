@@ -3,7 +3,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends, Query, Request
 from fastapi.concurrency import run_in_threadpool
-from pydantic import SkipValidation
+from pydantic import WrapValidator
 
 from kerneljudge.api.admission import end_turn
 from kerneljudge.api.dependencies import IdempotencyKey, Lister, SignedIn, TheSite
@@ -14,7 +14,7 @@ from kerneljudge.evaluation import Candidate, Evaluation, EvaluationBatch, Liste
 router = APIRouter(tags=["evaluations"])
 
 # It is described here and checked by the contest, so that one bad item does not refuse a batch.
-Sent = SkipValidation[Candidate]
+Sent = Annotated[Candidate, WrapValidator(lambda sent, _validate: sent)]
 Wait = Annotated[
     float,
     Query(ge=0, description=f"Seconds to wait for the end. More than {views.LONGEST_WAIT_SECONDS} count as that."),
