@@ -7,18 +7,19 @@ import msgspec
 from rich.console import Console
 from rich.table import Table
 
+from kerneljudge.cli.devices import DeviceName
 from kerneljudge.cli.judge import WrongUsage, showing_progress
 from kerneljudge.cli.report import plain
 from kerneljudge.cli.trusted import trusted_option
 from kerneljudge.judge.backends.doctor import Check, Status, examine
-from kerneljudge.judge.device import Device, NoDeviceError, find_devices, platform_names
+from kerneljudge.judge.device import Device, NoDeviceError, find_devices
 from kerneljudge.judge.sandbox.layers import is_trusting
 
 STYLES = {Status.OK: "green", Status.ABSENT: "yellow", Status.FAILED: "bold red"}
 
 
 @click.command("doctor")
-@click.option("--device", type=click.Choice(platform_names()), help="Test only the clocks of this kind.")
+@click.option("--device", type=DeviceName(), help="Test only the clocks of this kind.")
 @click.option(
     "--docker-image",
     envvar="KERNELJUDGE_DOCKER_IMAGE",

@@ -11,11 +11,13 @@ from pathlib import Path
 import click
 import msgspec
 
+from kerneljudge.cli.devices import DeviceName
 from kerneljudge.cli.opening import data_option, opened
 from kerneljudge.cli.service import Probes, Signals
+from kerneljudge.cli.speaking import tell
 from kerneljudge.contest import queue
 from kerneljudge.contest.site import Site
-from kerneljudge.judge.device import Device, find_device
+from kerneljudge.judge.device import Device, NoDeviceError, find_device
 from kerneljudge.judge.platforms.cpu import cpu_device
 from kerneljudge.judge.platforms.cuda.devices import gpu_devices
 from kerneljudge.worker.lost_devices import DeviceNodes
@@ -27,7 +29,7 @@ from kerneljudge.worker.worker import Worker
 
 device_option = click.option(
     "--device",
-    type=click.Choice(["all", "cuda", "cpu", "emulated", "none"]),
+    type=DeviceName("all", "none"),
     default="all",
     show_default=True,
     help="The devices that get a runner each. CUDA_VISIBLE_DEVICES narrows the GPUs.",
@@ -83,6 +85,11 @@ def plan_slots(device: str, builders: int | None, site: Site, settings: WorkerSe
         devices.append(cpu_device())
     if device in ("all", "emulated"):
         devices.append(find_device("emulated"))
+    if ":" in device:
+        try:
+            devices.append(find_device(device))
+        except NoDeviceError as error:
+            raise click.UsageError(tell(error)) from error
     builders = usual_builders() if builders is None else builders
     return plan(devices, builders, settings, site.settings.data)
 

@@ -1,10 +1,11 @@
-"""The thread that tells the database that a worker lives, and keeps its lease."""
+"""The thread that tells the database that a worker lives, and keeps its leases."""
 
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 import structlog
@@ -26,13 +27,17 @@ GATHER_SECONDS = 0.25
 log = structlog.get_logger()
 
 
-@dataclass
+@dataclass(eq=False)
 class Hold:
     lease: Lease
     progress: Text | None = None
     revoked: bool = False
     # While the worker itself has the job's row locked the lease cannot be taken away, and a renewal would only wait.
     locked: bool = False
+    # Stops this job. None: the heartbeat's own way does.
+    interrupt: Callable[[], None] | None = None
+    # For a job that shares its device: when it would have begun, had it had the device alone and never waited.
+    charged_since: Callable[[], datetime] | None = None
 
 
 class Heartbeat:
@@ -40,7 +45,7 @@ class Heartbeat:
         self.beat = beat
         self._autocommit = Autocommit(site)
         self._interrupt = interrupt
-        self._hold: Hold | None = None
+        self._holds: tuple[Hold, ...] = ()
         self._sent_at = 0.0
         self._sent_state: WorkerState | None = None
         self._lock = threading.Lock()
@@ -62,30 +67,30 @@ class Heartbeat:
         if self.beat.state is not before.state:
             self._changed.set()
 
-    def report(self, progress: Text) -> None:
-        if hold := self._hold:
-            hold.progress = progress
+    def report(self, progress: Text, hold: Hold | None = None) -> None:
+        for each in (hold,) if hold else self._holds:
+            each.progress = progress
             self._changed.set()
 
     @contextmanager
     def holding(self, lease: Lease) -> Iterator[Hold]:
-        self._hold = Hold(lease)
+        hold = Hold(lease)
+        with self._lock:
+            self._holds += (hold,)
         try:
-            yield self._hold
+            yield hold
         finally:
             with self._lock:
-                self._hold = None
+                self._holds = tuple(each for each in self._holds if each is not hold)
 
-    def revoke(self) -> None:
-        """Stop the job in hand, if there is one."""
-        self._revoke(self._hold)
-
-    def _revoke(self, hold: Hold | None) -> None:
+    def revoke(self, hold: Hold | None = None) -> None:
+        """Stop that job, or else all that are in hand."""
         # Under the lock, so that it cannot hit the job that comes next.
         with self._lock:
-            if hold is not None and hold is self._hold:
-                hold.revoked = True
-                self._interrupt()
+            for each in self._holds:
+                if hold in (each, None):
+                    each.revoked = True
+                    (each.interrupt or self._interrupt)()
 
     def _run(self) -> None:
         while not self._stopping.is_set():
@@ -96,21 +101,23 @@ class Heartbeat:
         self._attempt(self._leave)
 
     def _send(self) -> None:
-        hold, beat = self._hold, self.beat
-        if hold and hold.locked:
-            hold = None
+        holds, beat = [hold for hold in self._holds if not hold.locked], self.beat
         beat_is_due = time.monotonic() - self._sent_at >= BEAT_SECONDS or beat.state is not self._sent_state
-        if not (hold or beat_is_due):
+        if not (holds or beat_is_due):
             return
         with self._autocommit.writing() as db:
             if beat_is_due:
                 workers.beat(db, beat)
-            renewed = hold is not None and leases.renew(db, hold.lease, hold.progress)
+            lost = [hold for hold in holds if not leases.renew(db, hold.lease, hold.progress)]
+            for hold in holds:
+                if hold.charged_since:
+                    leases.charge_from(db, hold.lease, hold.charged_since())
         if beat_is_due:
             self._sent_at, self._sent_state = time.monotonic(), beat.state
         # Again at every beat, since an interrupt that comes between two calls of the judge has no effect.
-        if hold and (hold.revoked or not renewed):
-            self._revoke(hold)
+        for hold in holds:
+            if hold.revoked or hold in lost:
+                self.revoke(hold)
 
     def _leave(self) -> None:
         with self._autocommit.writing() as db:

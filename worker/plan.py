@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from kerneljudge.judge.controller.sharing import usual_jobs_at_once
 from kerneljudge.judge.device import Device, DeviceKind
 from kerneljudge.judge.platforms.cpu import cpu_device
 from kerneljudge.judge.sandbox.capacity import capacity, usable_processors
@@ -22,7 +23,15 @@ def usual_builders() -> int:
 
 def plan(devices: Sequence[Device], builders: int, settings: WorkerSettings, data: Path) -> list[WorkerSlot]:
     """A runner for each device, and the builders."""
-    slots = [WorkerSlot(device=device, board=_board_of(device, settings)) for device in devices]
+    gpus = [device for device in devices if device.platform.is_gpu]
+    slots = [
+        WorkerSlot(
+            device=device,
+            board=_board_of(device, settings),
+            jobs_at_once=settings.jobs_at_once or (usual_jobs_at_once(len(gpus)) if device in gpus else 1),
+        )
+        for device in devices
+    ]
     slots += [WorkerSlot(device=cpu_device(), board=None)] * builders
     if not any(slot.is_timed_on_cpu for slot in slots):
         return slots

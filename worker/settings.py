@@ -8,6 +8,7 @@ from pydantic_settings import BaseSettings
 
 from kerneljudge.contest.settings import MEBIBYTE, Settings
 from kerneljudge.contest.tables.queue import is_cpu_board
+from kerneljudge.judge.controller.sharing import MOST_JOBS_AT_ONCE
 
 
 class WorkerSettings(BaseSettings):
@@ -24,6 +25,8 @@ class WorkerSettings(BaseSettings):
     board: str | None = Field(default=None, pattern=r"^[a-z0-9][a-z0-9.-]{0,62}$")
     # The most processors that a lone cpu runner uses. A container's quota does not hide the node's other ones.
     cores: PositiveInt | None = None
+    # How many untimed jobs may share a device. None: up to 8 on a GPU, by cores and memory, and 1 on any other.
+    jobs_at_once: int | None = Field(default=None, ge=1, le=MOST_JOBS_AT_ONCE)
     # The worker image, for a container around each job. None: the process sandbox.
     docker_image: str | None = None
     # None: ~/.cache/kerneljudge

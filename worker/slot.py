@@ -37,6 +37,8 @@ class WorkerSlot:
     cores: frozenset[int] | None = None
     # A file to lock while it works.
     turns: str | None = None
+    # Untimed ones. A worker that takes turns, or has a container for each job, does one.
+    jobs_at_once: int = 1
 
     @property
     def is_timed_on_cpu(self) -> bool:
@@ -66,7 +68,11 @@ def open_worker(post: WorkerSlot, site: Site, settings: WorkerSettings) -> Itera
         has_clock = slot.board is not None and not slot.device.platform.emulates
         health = RunnerHealth(settings, judge, peers) if has_clock else Health(settings, judge)
         longest_turn = LONGEST_BUILD_TURN_SECONDS if slot.board is None else None
-        yield Worker(site, judge, health, beat, Turns(Path(slot.turns), longest_turn) if slot.turns else None)
+        turns, siblings = Turns(Path(slot.turns), longest_turn) if slot.turns else None, []
+        if slot.jobs_at_once > 1 and isinstance(judge, ProcessJudge) and not turns:
+            watches = slot.device.platform.is_gpu and not settings.shared_gpu
+            siblings = [judge.sibling(watches=watches) for _ in range(slot.jobs_at_once)]
+        yield Worker(site, judge, health, beat, turns, siblings)
 
 
 def register(site: Site, posts: list[WorkerSlot], settings: WorkerSettings | None = None) -> list[WorkerSlot]:

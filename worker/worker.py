@@ -1,4 +1,4 @@
-"""One worker: a builder, or the runner of one device. It does one job at a time.
+"""One worker: a builder, or the runner of one device. It does one job at a time, or several untimed ones.
 
 A Celery task takes jobs when a message wakes it. A slow poll does the same, so that a broker that is down or was
 emptied costs a few seconds. A third thread keeps the heartbeat.
@@ -7,7 +7,11 @@ emptied costs a few seconds. A third thread keeps the heartbeat.
 import random
 import threading
 import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext, suppress
+from datetime import timedelta
+from functools import partial
 
 import structlog
 from sqlalchemy.exc import SQLAlchemyError
@@ -20,9 +24,11 @@ from kerneljudge.contest.queue.queues import JobQueue
 from kerneljudge.contest.queue.sql import is_outage
 from kerneljudge.contest.queue.workers import Beat, count_ready
 from kerneljudge.contest.site import Site
-from kerneljudge.contest.tables.queue import Job, Stage, WorkerState
+from kerneljudge.contest.tables.queue import Job, JobKind, Stage, WorkerState
 from kerneljudge.judge.backends import Backend
-from kerneljudge.judge.engine import Cancelled
+from kerneljudge.judge.backends.process import ProcessJudge
+from kerneljudge.judge.engine import DISTURBED, Cancelled
+from kerneljudge.judge.result import Mode
 from kerneljudge.judge.text import Text, say
 from kerneljudge.worker.assignment import HAND_BACK, Assignment, Outcome
 from kerneljudge.worker.autocommit import Autocommit
@@ -36,6 +42,8 @@ PACE_WEIGHT = 0.2
 # How many workers of a queue poll in each period, on average, and the most periods that one lets pass.
 POLLS_A_PERIOD = 8
 MOST_PERIODS = 20
+# How often a runner that has room beside its jobs looks for another.
+COMPANY_SECONDS = 0.25
 
 log = structlog.get_logger()
 
@@ -43,6 +51,11 @@ log = structlog.get_logger()
 def poll_interval(period: float, workers: int) -> float:
     """Drawn by lot, so that workers that started together do not poll together."""
     return period * random.uniform(1, min(max(1, 2 * workers / POLLS_A_PERIOD - 1), MOST_PERIODS))
+
+
+def may_share(job: Job) -> bool:
+    """These are never timed, and never see a hidden case."""
+    return job.stage is Stage.RUN and job.mode is Mode.TEST and job.kind is not JobKind.CHECK
 
 
 class Worker:
@@ -53,8 +66,15 @@ class Worker:
         health: Health,
         beat: Beat,
         cores: AbstractContextManager[object] | None = None,
+        siblings: Sequence[ProcessJudge] = (),
     ) -> None:
-        """`cores` is held while the judge works, where workers take turns at a small machine's processor."""
+        """`cores` is held while the judge works, where workers take turns at a small machine's processor.
+
+        Each of the judge's `siblings` takes one untimed job at a time.
+        """
+        self._siblings = siblings
+        # All its jobs together use one connection.
+        self._database = threading.Lock()
         self._heartbeat = Heartbeat(site, beat, judge.cancel)
         self._site = site
         self._autocommit = Autocommit(site)
@@ -77,14 +97,14 @@ class Worker:
         threading.Thread(target=self._consume, name="celery", daemon=True).start()
 
     def drain(self) -> None:
-        """Finish the job in hand, and take no other."""
+        """Finish the jobs in hand, and take no other."""
         self._draining.set()
         self._health.abandon()
         self._ready.clear()
         self._heartbeat.update(state=WorkerState.DRAINING)
 
     def halt(self) -> None:
-        """Give the job in hand back to the queue."""
+        """Give the jobs in hand back to the queue."""
         self._halted = True
         self.drain()
         self._heartbeat.revoke()
@@ -150,7 +170,9 @@ class Worker:
         with self._working, structlog.contextvars.bound_contextvars(worker=self._heartbeat.beat.name):
             try:
                 while self._is_fit() and (job := self._claim()):
-                    with structlog.contextvars.bound_contextvars(job=job.id, submission=job.submission_id):
+                    if self._siblings and may_share(job):
+                        self._attempt_side_by_side(job)
+                    else:
                         self._attempt(job)
             except Exception as error:
                 log.warning("could not take a job", error=str(error), exc_info=not is_outage(error))
@@ -177,41 +199,72 @@ class Worker:
             log.info("ready", queue=self._queue.name)
         self._heartbeat.update(state=state, reason=complaint, control_us=self._health.control_us)
 
-    def _claim(self) -> Job | None:
+    def _claim(self, only: Callable[[Job], bool] | None = None) -> Job | None:
         beat = self._heartbeat.beat
         was_cut_off, self._claim_in_doubt = self._claim_in_doubt, True
-        with self._site.writing() as db:
+        with self._database, self._site.writing() as db:
             if was_cut_off:
                 leases.give_back(db, beat.name)
-            job = leases.claim(db, self._queue, worker=beat.name, device_id=beat.device_id)
+            job = leases.claim(db, self._queue, worker=beat.name, device_id=beat.device_id, only=only)
         self._claim_in_doubt = False
         return job
 
-    def _attempt(self, job: Job) -> None:
-        self._step_began = time.monotonic()
-        log.info("building" if job.stage is Stage.BUILD else "running", attempt=job.attempt, board=job.board)
-        with self._heartbeat.holding(Lease(job.id, job.attempt)) as hold:
-            outcome = self._perform(job, hold)
+    def _attempt_side_by_side(self, first: Job) -> None:
+        """Until none is in hand. Once the next in the queue is a timed job, no other passes it."""
+        free, running = list(self._siblings), dict[Future[None], ProcessJudge]()
+        job: Job | None = first
+        with ThreadPoolExecutor(len(free), "job") as threads:
+            while job or running:
+                if job:
+                    sibling = free.pop()
+                    running[threads.submit(self._attempt, job, sibling)] = sibling
+                else:
+                    for attempt in wait(running, COMPANY_SECONDS, FIRST_COMPLETED).done:
+                        free.append(running.pop(attempt))
+                        attempt.result()
+                has_room = running and free and free[-1].lane.device.has_room
+                is_fit = not (self._draining.is_set() or self._health.is_due() or self._health.lack_of_room())
+                job = self._claim(only=may_share) if has_room and is_fit else None
+
+    def _attempt(self, job: Job, sibling: ProcessJudge | None = None) -> None:
+        began = self._step_began = time.monotonic()
+        excused_before, claimed_at = sibling.lane.excused_seconds if sibling else 0.0, job.claimed_at
+
+        def excused() -> float:
+            return sibling.lane.excused_seconds - excused_before if sibling else 0.0
+
+        def own_seconds() -> float:
+            return time.monotonic() - began - excused()
+
+        about = {"worker": self._heartbeat.beat.name, "job": job.id, "submission": job.submission_id}
+        with (
+            structlog.contextvars.bound_contextvars(**about),
+            self._heartbeat.holding(Lease(job.id, job.attempt)) as hold,
+        ):
+            log.info("building" if job.stage is Stage.BUILD else "running", attempt=job.attempt, board=job.board)
+            if sibling and claimed_at:
+                hold.interrupt, hold.charged_since = sibling.cancel, lambda: claimed_at + timedelta(seconds=excused())
+            outcome = self._perform(job, hold, sibling or self._judge, own_seconds)
             try:
                 self._store(hold, outcome)
             except Exception:
                 log.exception("the outcome could not be stored")
                 self._store(hold, Outcome.fault(job, say("The judge could not store its result.")))
-            seconds, pace = self.seconds_busy(), self._heartbeat.beat.mean_job_seconds
+        seconds, pace = own_seconds(), self._heartbeat.beat.mean_job_seconds
         self._heartbeat.update(mean_job_seconds=seconds if pace is None else pace + PACE_WEIGHT * (seconds - pace))
         if outcome.judges_fault:
             self._health.suspect()
             # So that a passing fault does not use up a job's tries, and another worker has the chance to take it.
             self._draining.wait(RETRY_SECONDS)
 
-    def _perform(self, job: Job, hold: Hold) -> Outcome:
+    def _perform(self, job: Job, hold: Hold, judge: Backend, own_seconds: Callable[[], float]) -> Outcome:
         try:
-            with self._autocommit.reading() as db:
+            with self._database, self._autocommit.reading() as db:
                 assignment = Assignment.load(db, job)
             with self._cores:
                 if hold.revoked or self._halted:
                     return HAND_BACK
-                outcome = self._within_its_time(assignment)
+                outcome = self._within_its_time(assignment, hold, judge, own_seconds)
         except Cancelled:
             log.info("interrupted")
             return HAND_BACK
@@ -226,33 +279,46 @@ class Worker:
             return HAND_BACK
         if complaint := self._health.glance():
             log.warning("the result is dropped", reason=str(complaint))
-            return Outcome.fault(job, say("The GPU was disturbed during the run. Nothing was charged."))
+            return Outcome.fault(job, DISTURBED)
         return outcome
 
-    def _within_its_time(self, assignment: Assignment) -> Outcome:
+    def _within_its_time(
+        self, assignment: Assignment, hold: Hold, judge: Backend, own_seconds: Callable[[], float]
+    ) -> Outcome:
+        perform = partial(assignment.perform, judge, partial(self._heartbeat.report, hold=hold))
         if (allowed := assignment.seconds_allowed) is None:
-            return assignment.perform(self._judge, self._heartbeat.report)
+            return perform()
         if not allowed:
             return Outcome.out_of_time(0.0)
-        began, alarm = time.monotonic(), threading.Timer(allowed, self._heartbeat.revoke)
+        before, done = own_seconds(), threading.Event()
+
+        def stop_in_time() -> None:
+            while (left := allowed - (own_seconds() - before)) > 0:
+                if done.wait(max(left, COMPANY_SECONDS)):
+                    return
+            self._heartbeat.revoke(hold)
+
+        alarm = threading.Thread(target=stop_in_time, name="alarm")
         alarm.start()
         try:
-            return assignment.perform(self._judge, self._heartbeat.report)
+            return perform()
         except Cancelled:
-            if (seconds := time.monotonic() - began) < allowed:
+            if (seconds := own_seconds() - before) < allowed:
                 raise
             return Outcome.out_of_time(seconds)
         finally:
-            alarm.cancel()
+            done.set()
             alarm.join()
 
     def _store(self, hold: Hold, outcome: Outcome) -> None:
         """Outlasts an outage of the database, so that finished work is not done again."""
         while True:
             try:
-                with without_pings(), self._site.writing() as db:
+                with self._database, without_pings(), self._site.writing() as db:
                     if job := leases.held(db, hold.lease):
                         hold.locked = True
+                        if hold.charged_since:
+                            job.claimed_at = hold.charged_since()
                         outcome.store(db, job)
                     else:
                         log.info("the job is no longer this attempt's")

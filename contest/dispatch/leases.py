@@ -4,8 +4,9 @@ Each function that ends a lease takes the job from `held`, which locks its row u
 """
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import structlog
 from sqlalchemy import BindParameter, ColumnElement, Update, and_, bindparam, or_, select, update
@@ -60,9 +61,13 @@ class Lease:
         return _holds(self.job_id, self.attempt)
 
 
-def claim(db: Session, line: JobQueue, *, worker: str, device_id: str) -> Job | None:
-    """Lease the fairest waiting job of a queue."""
+def claim(
+    db: Session, line: JobQueue, *, worker: str, device_id: str, only: Callable[[Job], bool] | None = None
+) -> Job | None:
+    """Lease the fairest waiting job of a queue. If `only` refuses that one, no other passes it."""
     while job := queues.lock_next(db, line, device_id):
+        if only and not only(job):
+            return None
         if not affinity.admits(db, job, device_id):
             continue
         job.claimed_at = clock(db)
@@ -89,6 +94,11 @@ def held(db: Session, lease: Lease) -> Job | None:
 def renew(db: Session, lease: Lease, progress: Text | None) -> bool:
     values = {"job_id": lease.job_id, "holder": lease.attempt, "progress": progress}
     return db.connection().execute(_renewal(db), values).rowcount > 0
+
+
+def charge_from(db: Session, lease: Lease, moment: datetime) -> None:
+    """A job that shares its device counts as claimed later, so that cancelling it costs only its share of the time."""
+    db.connection().execute(update(Job).where(lease.holds()).values(claimed_at=moment))
 
 
 def finish_build(db: Session, job: Job, artifact: bytes) -> None:

@@ -1,4 +1,8 @@
 import json
+import subprocess
+import sys
+from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
@@ -6,8 +10,10 @@ from statistics import fmean
 import pytest
 from click.testing import CliRunner
 
+from kerneljudge.cli.batch import run_batch
+from kerneljudge.cli.devices import devices_for_batch
 from kerneljudge.cli.main import main
-from kerneljudge.judge import Mode, Result, Verdict
+from kerneljudge.judge import Device, DeviceKind, Flag, Mode, Options, Result, Verdict, with_options
 from kerneljudge.judge.batch import (
     Judged,
     Pair,
@@ -18,6 +24,10 @@ from kerneljudge.judge.batch import (
     summarize,
     summarize_samples,
 )
+from kerneljudge.judge.batch.journal import Journal
+from kerneljudge.judge.batch.running import judge_batch
+from kerneljudge.judge.platforms.cpu import cpu_device
+from kerneljudge.judge.platforms.cuda import CudaPlatform
 from tests.tools.samples import CASES
 
 PROBLEM = (CASES / "affine.py").read_text()
@@ -169,3 +179,80 @@ def test_nothing_to_pair_is_wrong_usage(tmp_path, argument, words):
     ran = CliRunner().invoke(main, ["judge", str(tmp_path) if Path(argument).is_dir() else argument])
     assert ran.exit_code == 2
     assert words in ran.stderr
+
+
+def test_a_killed_batch_resumes_and_judges_anew_what_has_changed(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    marked = RIGHT + "import uuid\nprint(uuid.uuid4())\n"
+    write(tmp_path / "p", {"1_A.py": PROBLEM, "2_B.py": PROBLEM, "3_C.py": PROBLEM})
+    sleeps = RIGHT + "import time\ntime.sleep(1000)\n"
+    write(tmp_path / "s", {"1_sample_0.py": marked, "1_sample_1.py": marked, "2.py": marked, "3.py": sleeps})
+    command = ["judge", str(tmp_path / "p"), str(tmp_path / "s"), "--device", "cpu:0", "--mode", "test", "--json"]
+    with subprocess.Popen([sys.executable, "-m", "kerneljudge", *command], stdout=subprocess.PIPE) as killed:
+        before = [json.loads(killed.stdout.readline())["log"] for _ in range(3)]
+        killed.kill()
+    (journal,) = (tmp_path / "cache/kerneljudge/batches").iterdir()
+    journal.write_bytes(journal.read_bytes() + b'\n0123 {"verdict": "acc')
+    write(tmp_path, {"s/1_sample_1.py": marked + "# new", "p/2_B.py": PROBLEM + "# new", "s/3.py": "def ("})
+
+    resumed = CliRunner().invoke(main, command)
+    *lines, last = map(json.loads, resumed.stdout.splitlines())
+    assert [line["verdict"] for line in lines] == ["accepted"] * 3 + ["compile_error"]
+    assert [line["log"] == log for line, log in zip(lines, before, strict=False)] == [True, False, False]
+    assert "kept from an earlier run: 1." in resumed.stderr
+    assert last["summary"]["pass_at_k"] == {"1": pytest.approx(2 / 3)}
+    assert CliRunner().invoke(main, [*command, "--resume"]).stdout == resumed.stdout
+
+
+def test_only_an_unfinished_journal_is_taken_up_unasked(tmp_path):
+    def kept(resume, finished):
+        journal = Journal(tmp_path / "journal", resume=False)
+        journal.add("key", Result.of(Verdict.ACCEPTED))
+        if finished:
+            journal.finish()
+        return Journal(tmp_path / "journal", resume=resume).get("key") is not None
+
+    assert [kept(None, False), kept(None, True), kept(True, True), kept(False, False)] == [True, False, True, False]
+    Journal(tmp_path / "journal/cannot/be/written").add("key", Result.of(Verdict.ACCEPTED))
+
+
+def test_every_device_gets_jobs_and_an_option_is_part_of_what_is_resumed(tmp_path):
+    naps = RIGHT + "import time\ntime.sleep(1)\n"
+    write(tmp_path, {"p/1_A.py": PROBLEM, "p/2_B.py": PROBLEM, "s/1.py": naps, "s/2.py": naps})
+    pairs, seen = find_pairs(tmp_path / "p", tmp_path / "s").pairs, []
+    devices = [replace(cpu_device(), name=name) for name in ("first", "second")]
+
+    def judged(pairs, devices, **more):
+        journal = Journal(tmp_path / "journal", resume=True)
+        batch = judge_batch(pairs, devices, mode="test", jobs=1, journal=journal, progress=seen.append, **more)
+        return {each.result.environment["device"] for each in batch}, (seen[-1].judged, seen[-1].resumed)
+
+    assert judged(pairs, devices) == ({"first", "second"}, (2, 0))
+    assert judged(pairs, devices) == ({"first", "second"}, (2, 2))
+    with_training = partial(with_options, options=Options(training=True))
+    assert judged(pairs[:1], devices[:1], adjust=with_training) == ({"first"}, (1, 0))
+
+
+def test_a_batch_takes_the_idle_gpus_of_one_board_or_the_one_that_is_named(monkeypatch):
+    h100 = Device(kind=DeviceKind.CUDA, name="NVIDIA H100 80GB HBM3", memory_bytes=80 << 30)
+    gpus = [replace(h100, uuid=uuid) for uuid in "abc"] + [replace(h100, name="NVIDIA T400", uuid="d")]
+    monkeypatch.setattr(CudaPlatform, "find_devices", lambda _: gpus)
+    monkeypatch.setattr(CudaPlatform, "complaint", lambda _, gpu: "busy" if gpu.uuid == "a" else None)
+    warnings = []
+    for named, wanted in ((None, "bc"), ("cuda", "bc"), ("cuda:0", "a"), ("cuda:3", "d")):
+        assert "".join(gpu.uuid for gpu in devices_for_batch(named, warnings.append)(Path())) == wanted
+    assert [warning.values["device"] for warning in warnings] == ["cuda:0", "cuda:3"] * 2
+    for named, words in (("cuda:4", "This machine has cuda:0"), ("cuda:x", "is not one of"), ("cuda:-1", "cuda:N")):
+        ran = CliRunner().invoke(main, ["judge", "softmax", __file__, "--device", named])
+        assert (ran.exit_code, words in ran.stderr) == (2, True), ran.stderr
+
+
+def test_the_table_says_how_many_answers_are_flagged(tmp_path, capsys):
+    relu = Result.of(Verdict.ACCEPTED, speedup=1.92, flags=(Flag.WEAK_PROBLEM, Flag.NO_OWN_KERNEL))
+    pairs = (Pair(Path("19_ReLU.py"), Path("19_0.py")), Pair(Path("19_ReLU.py"), Path("19_1.py")))
+    results = {pairs[0]: relu, pairs[1]: Result.of(Verdict.WRONG_ANSWER)}
+    run_batch(Pairing(pairs, (), ()), lambda pair: Judged(pair, results[pair]), as_json=False)
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "19_0.py for 19_ReLU.py weak_problem no_own_kernel" in shown
+    assert "pass@2 100.0% at least one of 2 samples is right 0.0% if flagged" in shown
+    assert "can pass: 1. Use --harden" in shown
