@@ -25,6 +25,7 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
         403: "The caller may not do this.",
         404: "It does not exist, or is hidden from the caller.",
         409: "It cannot be done in the present state.",
+        412: "The resource has changed since the `revision` in `If-Match`.",
         413: "The body is over the limit.",
         422: "A value is not valid.",
         429: "A quota or a rate limit is spent. See `Retry-After`.",
