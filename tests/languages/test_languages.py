@@ -166,3 +166,13 @@ def test_the_problem_check_skips_a_solution_whose_language_is_missing(cpu_judge,
     assert "Skipped, as Numba is not installed: solutions/accepted/a.py." in [
         str(each.text) for each in report.warnings
     ]
+
+
+def test_a_preloaded_triton_keeps_its_cache_in_the_home_that_a_sandbox_gets_later(tmp_path):
+    need("Triton")
+    script = (
+        "import os, sys\nfrom kerneljudge.judge.runtime.loading.preloads import triton\nimport triton\n"
+        "os.environ['HOME'] = sys.argv[1]\nprint(triton.knobs.cache.dir)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
+    assert printed.strip() == str(tmp_path / ".triton/cache")
