@@ -334,7 +334,17 @@ class Judge:
             self.rest()
         had_residents = bool(self._residents.processes)
         resident, turn = self._residents.take(key), self.lane.turn
-        match = Match(self.forks, job, build, problem.memory_limit_bytes, progress, resident, start, self.lane.reserve)
+        match = Match(
+            self.forks,
+            job,
+            build,
+            problem.memory_limit_bytes,
+            progress,
+            resident,
+            start,
+            self.lane.reserve,
+            self._residents.spare,
+        )
         try:
             with self._as_running(match):
                 ruling = match.play(stay=True)

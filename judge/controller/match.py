@@ -12,7 +12,8 @@ import msgspec
 from kerneljudge.judge.builder import Build
 from kerneljudge.judge.builder.kernel_caches import PlayerStart
 from kerneljudge.judge.controller.endings import explain_ending
-from kerneljudge.judge.controller.residents import LIFETIME_SECONDS, Player, Resident, kill_together
+from kerneljudge.judge.controller.residents import IDLE_SECONDS, LIFETIME_SECONDS, Resident, kill_together
+from kerneljudge.judge.controller.spare import PLAYER, Player, PlayerRecipe, Spare
 from kerneljudge.judge.result import Flag, Result, Verdict
 from kerneljudge.judge.runtime import protocol
 from kerneljudge.judge.runtime.channel import Channel, ClosedError, GarbledError, wait_for
@@ -22,8 +23,9 @@ from kerneljudge.judge.sandbox.memory import player_memory_bytes, problem_memory
 from kerneljudge.judge.sandbox.model import gpu_of
 from kerneljudge.judge.text import Text, say
 
+__all__ = ["PLAYER", "REFEREE", "BuildNeeded", "Match"]
+
 REFEREE = "kerneljudge.judge.referee.main"
-PLAYER = "kerneljudge.judge.player.main"
 # What a match may take besides the submission's own time.
 JUDGE_SECONDS = 900.0
 LONGEST_SECONDS = 3 * 3600.0
@@ -51,9 +53,11 @@ class Match:
         resident: Resident | None = None,
         start: PlayerStart | None = None,
         reserve: Callable[[int], None] = lambda _: None,
+        spare: Spare | None = None,
     ) -> None:
         """`reserve` returns once so many bytes of the device's memory are this match's."""
         self._reserve = reserve
+        self._spare = spare or Spare()
         self._start = start or PlayerStart(forks, build)
         # From an earlier job. After `play`, the one that can stay for the next.
         self.resident = resident
@@ -63,7 +67,7 @@ class Match:
         self._progress = progress
         self._platform = job.device.platform
         self._seconds = JUDGE_SECONDS + 2 * job.time_limit
-        self._limits = Limits(memory_bytes=player_memory_bytes(memory_bytes), seconds=self._seconds)
+        self._limits = Limits(memory_bytes=player_memory_bytes(memory_bytes), seconds=self._seconds + IDLE_SECONDS)
         self._trusted_limits = Limits(memory_bytes=problem_memory_bytes(), seconds=LIFETIME_SECONDS + LONGEST_SECONDS)
         self._players: dict[Role, Player] = {}
         self._processes: list[Confined] = []
@@ -99,7 +103,8 @@ class Match:
         except TimeoutError:
             text = say("The problem's own code did not finish within $seconds s.", seconds=f"{self._seconds:g}")
             ruling = Ruling(Result.of(Verdict.PROBLEM_ERROR, text))
-        staying = self._staying(ruling)
+        if staying := self._staying(ruling):
+            self._spare.prepare(self._recipe(Role.SUBMISSION, self._job.is_timed))
         kill_together([process for process in self._processes if process not in staying])
         if not (submission := self._players.get(Role.SUBMISSION)):
             return ruling
@@ -122,12 +127,20 @@ class Match:
                 else:
                     self._players.pop(Role.REFERENCE).close()
                     resident.reference = None
+        # An untimed job can do with the player of a timed one.
+        if spare := self._spare.take([self._recipe(Role.SUBMISSION, timed) for timed in {True, self._job.is_timed}]):
+            self._add_player(Role.SUBMISSION, spare)
+            roles.remove(Role.SUBMISSION)
+            for name, content in self._build.files.items():
+                spare.process.write_file(name, content)
         with ExitStack() as stack:
             pairs = {role: tuple(map(stack.enter_context, socket.socketpair())) for role in roles}
+            sockets = {Role.SUBMISSION: spare.answers} if spare else {}
             # The referee first: it works out the expected outputs while the driver starts the players.
-            channel = self._call_referee({role: referees_end for role, (referees_end, _) in pairs.items()})
+            channel = self._call_referee(sockets | {role: referees_end for role, (referees_end, _) in pairs.items()})
             for role in reversed(roles):
-                self._add_player(role, *pairs[role])
+                files = self._build.files if role is Role.SUBMISSION else {}
+                self._add_player(role, self._recipe(role, self._job.is_timed).start(*pairs[role], files))
         return channel
 
     def _call_referee(self, sockets: Mapping[Role, socket.socket]) -> Channel:
@@ -140,8 +153,13 @@ class Match:
         else:
             ours, theirs = socket.socketpair()
             with ours, theirs:
-                environment = self._platform.referee_environment
-                referee = self._spawn(REFEREE, self._trusted_limits, {}, [theirs, *sockets.values()], environment)
+                referee = self._forks.spawn(
+                    f"{REFEREE}:main",
+                    limits=self._trusted_limits,
+                    access=self._access(self._platform.referee_environment),
+                    descriptors=[each.fileno() for each in (theirs, *sockets.values())],
+                )
+                self._watch(referee)
                 channel = Channel(ours.detach(), protocol.RefereeToController, protocol.RULING_BYTES)
             self.resident = Resident(referee, channel)
             channel.tune_for(self._platform.name)
@@ -151,31 +169,26 @@ class Match:
             self.resident.reference_cases = self._job.cases
         return self.resident.channel
 
-    def _add_player(self, role: Role, referees_end: socket.socket, players_end: socket.socket) -> None:
-        limits, files = (self._limits, self._build.files) if role is Role.SUBMISSION else (self._trusted_limits, {})
+    def _recipe(self, role: Role, timed: bool) -> PlayerRecipe:
         environment = {protocol.ROLE_VARIABLE: role.value, protocol.DEVICE_VARIABLE: self._platform.name}
         environment |= self._platform.player_environment
-        if not self._job.is_timed:
+        if not timed:
             environment |= self._platform.untimed_environment
-        process = self._spawn(PLAYER, limits, files, [players_end], environment)
-        self._players[role] = Player(process, limits, referees_end.dup())
+        if role is Role.SUBMISSION:
+            return PlayerRecipe(self._start.forks, self._limits, self._access(environment))
+        return PlayerRecipe(self._forks, self._trusted_limits, self._access(environment))
 
-    def _spawn(
-        self,
-        module: str,
-        limits: Limits,
-        files: Mapping[str, bytes],
-        sockets: list[socket.socket],
-        environment: Mapping[str, str],
-    ) -> Confined:
-        access = Access(readable=self._build.readable, gpu=gpu_of(self._job.device), environment=environment)
-        descriptors = [each.fileno() for each in sockets]
-        forks = self._start.forks if environment.get(protocol.ROLE_VARIABLE) == Role.SUBMISSION else self._forks
-        process = forks.spawn(f"{module}:main", limits=limits, access=access, files=files, descriptors=descriptors)
+    def _access(self, environment: Mapping[str, str]) -> Access:
+        return Access(readable=self._build.readable, gpu=gpu_of(self._job.device), environment=environment)
+
+    def _add_player(self, role: Role, player: Player) -> None:
+        self._players[role] = player
+        self._watch(player.process)
+
+    def _watch(self, process: Confined) -> None:
         self._processes.append(process)
         if self._cancelled:
             process.kill()
-        return process
 
     def _staying(self, ruling: Ruling | None) -> list[Confined]:
         if self._cancelled or not (self._stay and self.resident and ruling and ruling.kept_bytes is not None):

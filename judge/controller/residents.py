@@ -4,18 +4,18 @@ Starting them, and the referee's first look at a problem, take more of a device'
 contestant code ever runs in them. A submission's player is always new.
 """
 
-import socket
 import threading
 import time
 from collections.abc import Hashable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+from kerneljudge.judge.controller.spare import Player, Spare
 from kerneljudge.judge.device import Device
 from kerneljudge.judge.problem.model import Case
 from kerneljudge.judge.runtime.channel import Channel
 from kerneljudge.judge.runtime.protocol import KEPT_SHARE
-from kerneljudge.judge.sandbox import Confined, Limits
+from kerneljudge.judge.sandbox import Confined
 from kerneljudge.judge.sandbox.memory import problem_memory_bytes
 
 IDLE_SECONDS = 300.0
@@ -24,18 +24,6 @@ LIFETIME_SECONDS = 3600.0
 MOST_PROBLEMS = 4
 # Each takes about a quarter of this from the machine's own memory.
 HOST_BYTES_EACH = 8 << 30
-
-
-@dataclass(frozen=True)
-class Player:
-    process: Confined
-    limits: Limits
-    # A copy of the referee's end. The controller never reads it: it only looks whether the player has answered.
-    answers: socket.socket
-
-    def close(self) -> None:
-        self.process.close()
-        self.answers.close()
 
 
 @dataclass(eq=False)
@@ -71,6 +59,7 @@ class Residents:
     def __init__(self, device: Device) -> None:
         self._room_bytes = KEPT_SHARE * device.memory_bytes
         self._wanted = MOST_PROBLEMS
+        self.spare = Spare()
         # The oldest first. Jobs of one problem that ran side by side leave one each.
         self._kept: dict[Resident, Hashable] = {}
         self._lock = threading.RLock()
@@ -79,7 +68,7 @@ class Residents:
     @property
     def processes(self) -> int:
         with self._lock:
-            return sum(len(resident.processes) for resident in self._kept)
+            return self.spare.processes + sum(len(resident.processes) for resident in self._kept)
 
     def widen(self) -> None:
         """For one more job at a time."""
@@ -105,7 +94,7 @@ class Residents:
             while len(self._kept) > most or sum(each.kept_bytes for each in self._kept) > self._room_bytes:
                 del self._kept[oldest := next(iter(self._kept))]
                 oldest.close()
-            if self._kept:
+            if self.processes:
                 self._stop_timer()
                 self._timer = threading.Timer(IDLE_SECONDS, self.clear)
                 self._timer.daemon = True
@@ -114,6 +103,7 @@ class Residents:
     def clear(self) -> None:
         with self._lock:
             self._stop_timer()
+            self.spare.take()
             kill_together(process for resident in self._kept for process in resident.processes)
             while self._kept:
                 self._kept.popitem()[0].close()

@@ -40,7 +40,9 @@ class Player:
         caller.prepare()
         referee.send(protocol.Ready())
 
-        attach: protocol.Attach = referee.receive()
+        # A spare player is woken by the controller, and then again by its referee.
+        while not isinstance(attach := referee.receive(), protocol.Attach):
+            pass
         self._buffer = SharedBuffer.open(device, referee.receive_descriptor(), attach.size, attach.heap_offset)
         self._caller = caller(self._buffer, referee)
         referee.send(protocol.Ready())

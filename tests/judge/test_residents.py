@@ -1,6 +1,7 @@
 """The referee and the reference's player stay between jobs, and nothing of one job reaches the next."""
 
 import contextlib
+import math
 import os
 import signal
 import time
@@ -75,6 +76,31 @@ def test_a_submission_finds_nothing_of_the_one_before(judge):
     second = judge.judge(PROBLEM, submission("return x.tanh()", looks), mode="benchmark")
 
     assert (first.log, second.verdict, second.log) == ("first\n", Verdict.ACCEPTED, ""), second.message
+
+
+def test_a_player_is_started_ahead_and_serves_one_job(judge):
+    tells = submission("return x.tanh()", "import glob\nprint(*glob.glob('mark*', root_dir='..'), end='')")
+    for _ in range(2):
+        starts_a_referee(judge)
+    ahead = []
+    for number, mode in enumerate(("test", "benchmark", "benchmark", "test")):
+        _, starting = judge._residents.spare._waiting
+        starting.result().process.write_file(f"mark{number}", b"")
+        ahead.append(judge.judge(PROBLEM, tells, mode=mode).log == f"mark{number}")
+
+    assert ahead == [True, not judge.device.platform.untimed_environment, True, True]
+
+
+def test_the_accuracy_of_a_large_output_is_against_the_truth_whether_or_not_it_equals_the_reference(judge):
+    reference = REFERENCE.replace(b"x.tanh()", b"(x + 100) - 100").replace(b"1000", b"1 << 20")
+    problem = problem_from_files("rounds", {"reference.py": reference})
+    same, exact = (
+        judge.judge(problem, submission(body), mode="test") for body in ("return (x + 100) - 100", "return x.clone()")
+    )
+
+    # Near 100, floats are 2^-17 apart.
+    assert same.accuracy == pytest.approx(-math.log10(2**-17 / 12**0.5), abs=0.01)
+    assert exact.accuracy == pytest.approx(7.22, abs=0.01)
 
 
 def test_a_referee_that_has_died_is_replaced_unnoticed(judge):

@@ -113,9 +113,9 @@ def test_a_wrong_reference_is_the_problems_fault():
         (100, {"mode": "ranked"}, 56),
         (100, {"mode": "benchmark"}, 30),
         (100, {"mode": "profile"}, 30),
-        # As many as take a quarter of a second on the clock, and 9 at least.
-        (10_000, {}, 25),
-        (500_000, {}, 9),
+        # As many as take a tenth of a second on the clock, and 13 at least.
+        (4000, {}, 25),
+        (500_000, {}, 13),
         # As many as take half of the time limit, and 3 at least.
         (500_000, {"time_limit": 6}, 6),
         (1_000_000, {"time_limit": 5}, 3),

@@ -41,14 +41,27 @@ extern "C" __global__ void flush(uint4* buffer, u64 words) {
   EACH(i, words) buffer[i] = make_uint4(0, 0, 0, 0);
 }
 
-__device__ double load(const void* values, u64 type, u64 i) {
-  if (type == 0) return ((const double*)values)[i];
-  if (type == 1) return ((const float*)values)[i];
-  const unsigned short bits = ((const unsigned short*)values)[i];
-  if (type == 3) return __uint_as_float((unsigned)bits << 16);
+// The elements that a thread reads at once, so that enough loads are in flight.
+constexpr int AT_ONCE = 4;
+
+__device__ float from_half(unsigned short bits) {
   float value;
   asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
   return value;
+}
+
+// One choice of type for all of them. With a choice for each, the compiler takes four seconds.
+__device__ void load(double* values, const void* from, u64 type, const u64* at) {
+  if (type == 0) {
+    for (int k = 0; k < AT_ONCE; k++) values[k] = ((const double*)from)[at[k]];
+  } else if (type == 1) {
+    for (int k = 0; k < AT_ONCE; k++) values[k] = ((const float*)from)[at[k]];
+  } else {
+    for (int k = 0; k < AT_ONCE; k++) {
+      const unsigned short bits = ((const unsigned short*)from)[at[k]];
+      values[k] = type == 2 ? from_half(bits) : __uint_as_float((unsigned)bits << 16);
+    }
+  }
 }
 
 // The six figures of `Bound._figures` in one pass: three maxima, from zero up, and three sums. A NaN shows in the sums.
@@ -57,19 +70,19 @@ extern "C" __global__ void errors(double* figures, const void* got, u64 got_type
                                   double rtol) {
   double own[6] = {};
   const u64 step = gridDim.x * (u64)blockDim.x;
-  for (u64 first = blockIdx.x * (u64)blockDim.x + threadIdx.x; first < count; first += 4 * step) {
-    double values[4] = {}, references[4] = {}, truths[4] = {};
+#pragma unroll 1
+  for (u64 first = blockIdx.x * (u64)blockDim.x + threadIdx.x; first < count; first += AT_ONCE * step) {
+    u64 at[AT_ONCE];
+    double values[AT_ONCE], references[AT_ONCE], truths[AT_ONCE];
+    for (int k = 0; k < AT_ONCE; k++) at[k] = min(first + k * step, count - 1);
+    load(values, got, got_type, at);
+    load(references, reference, reference_type, at);
+    // If it is the reference, these loads hit the cache.
+    load(truths, truth, truth_type, at);
 #pragma unroll
-    for (int k = 0; k < 4; k++) {
-      const u64 i = first + k * step;
-      if (i >= count) continue;
-      values[k] = load(got, got_type, i);
-      references[k] = load(reference, reference_type, i);
-      if (truth != reference) truths[k] = load(truth, truth_type, i);
-    }
-#pragma unroll
-    for (int k = 0; k < 4; k++) {
-      const double right = truth == reference ? references[k] : truths[k];
+    for (int k = 0; k < AT_ONCE; k++) {
+      if (first + k * step >= count) break;
+      const double right = truths[k];
       const double error = fabs(values[k] - right), distance = fabs(values[k] - references[k]);
       const double size = fmax(fabs(right), scale);
       // A division is slow, and a new maximum is rare.
@@ -83,6 +96,7 @@ extern "C" __global__ void errors(double* figures, const void* got, u64 got_type
   }
 #pragma unroll
   for (int k = 0; k < 6; k++) {
+#pragma unroll 1
     for (int lane = 16; lane; lane /= 2) {
       const double other = __shfl_down_sync(~0u, own[k], lane);
       own[k] = k < 3 ? fmax(own[k], other) : own[k] + other;

@@ -10,7 +10,7 @@ from kerneljudge.judge.device import DeviceKind
 from kerneljudge.judge.platforms.cuda import GPU_JITTER_US
 from kerneljudge.judge.platforms.cuda.clock import GpuClock
 from kerneljudge.judge.platforms.cuda.memory import plan_for_gpu
-from kerneljudge.judge.platforms.cuda.timing import SERIES_SECONDS, SHORTEST_US, GpuTiming, Manner, Series
+from kerneljudge.judge.platforms.cuda.timing import REFERENCE_SERIES_SECONDS, SHORTEST_US, GpuTiming, Manner, Series
 from kerneljudge.judge.referee.buffer_plan import BufferPlan
 from kerneljudge.judge.referee.case_run import CaseRun
 from kerneljudge.judge.referee.checking.rejection import Rejection
@@ -213,7 +213,7 @@ def _typical(series: Series) -> float:
 
 def _is_whole(series: Series, wanted: int) -> bool:
     """One from a mode with fewer samples is not, unless its calls are so long that it would end there anyway."""
-    return len(series.samples_us) >= wanted or sum(series.samples_us) / 1e6 >= 0.9 * SERIES_SECONDS
+    return len(series.samples_us) >= wanted or sum(series.samples_us) / 1e6 >= 0.9 * REFERENCE_SERIES_SECONDS
 
 
 def _shifted(samples_us: list[float], by_us: float) -> list[float]:

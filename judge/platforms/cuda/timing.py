@@ -24,8 +24,10 @@ EMPTY_CALLS = 20
 WARM_CALLS = 2
 TRIAL_CALLS = 2
 CONFIRMING_CALLS = 4
-SERIES_SECONDS = 0.25
-FEWEST_WANTED = 9
+# A series of long calls ends once it has had this much on the clock, and this many calls. Half of a submission's
+# calls must be lucky to forge a median. The reference is trusted, and its long calls hardly vary.
+SERIES_SECONDS, FEWEST_WANTED = 0.1, 13
+REFERENCE_SERIES_SECONDS, REFERENCE_FEWEST_WANTED = 0.05, 5
 # Half of the time slice, after which the GPU goes back to the referee whether or not the player is done.
 LONGEST_EARLY_US = 1000.0
 # Two switches never take less. Under MPS there are none.
@@ -155,11 +157,13 @@ class GpuTiming:
 
     def _whole_series(self, case_run: CaseRun, most: int, manner: Manner) -> tuple[Manner, list[Stamps]]:
         """A player can make a series start again, to be rid of an unlucky call. So each new try is twice as long."""
-        tries = 1
+        tries, seconds, fewest = 1, SERIES_SECONDS, FEWEST_WANTED
+        if case_run.player.model is Role.REFERENCE:
+            seconds, fewest = REFERENCE_SERIES_SECONDS, REFERENCE_FEWEST_WANTED
         self._clock.patience, self._clock.expected_seconds = manner.patience, manner.seconds
         case_run.signal = manner.signal
         while True:
-            length = case_run.series(most * tries, SERIES_SECONDS * tries, FEWEST_WANTED * tries)
+            length = case_run.series(most * tries, seconds * tries, fewest * tries)
             if series := self._series(case_run, length):
                 return replace(manner, signal=case_run.signal), series
             if case_run.signal is Signal.LATE:

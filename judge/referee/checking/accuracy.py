@@ -11,6 +11,8 @@ from kerneljudge.judge.referee.checking.task import Draw, Task, Truth
 
 # Chosen after the call, so a submission cannot be more exact in these than in the others.
 AUDIT_ONE_IN = 16
+# A slow truth is worked out more rarely, so that a call pays no more than this for it on average.
+AUDIT_SECONDS = 0.002
 # In the squared distance from the reference.
 LIKE_FACTOR = 2.0
 
@@ -23,6 +25,8 @@ class ErrorTally:
         self.totals: list[Errors] = []
         # For some calls, the errors against the reference and against the truth.
         self._audits: list[tuple[Sequence[Errors], Sequence[Errors]]] = []
+        if own := task.reference_errors:
+            self._audits.append(([Errors(squared_truth=each.squared_truth) for each in own], own))
 
     def add(self, outputs: Sequence[torch.Tensor], draw: Draw, errors: Sequence[Errors]) -> None:
         if not draw.has_truth and self._task.truth is not Truth.REFERENCE:
@@ -33,7 +37,8 @@ class ErrorTally:
 
     def _against_truth(self, outputs: Sequence[torch.Tensor], draw: Draw, errors: Sequence[Errors]) -> list[Errors]:
         known = next((exact for rough, exact in reversed(self._audits) if _alike(rough, errors)), None)
-        if known is None or not secrets.randbelow(AUDIT_ONE_IN):
+        one_in = max(AUDIT_ONE_IN, self._task.truth_seconds / AUDIT_SECONDS)
+        if known is None or secrets.SystemRandom().random() < 1 / one_in:
             triples = zip(self._task.bounds_for(draw), outputs, self._task.add_truth(draw).expected, strict=True)
             known = [bound.compare(got, expected) for bound, got, expected in triples]
             self._audits.append((errors, known))

@@ -25,6 +25,8 @@ from kerneljudge.judge.text import Text
 TRUTH_MEMORY_SHARE = 0.45
 # One run with other roundings can leave a small output where it was.
 ROUNDING_TRIES = 6
+# One draw of an output with this many elements shows its usual size and rounding error.
+LARGE_OUTPUT_ELEMENTS = 1 << 20
 _FORWARD_ONLY = CallOptions()
 
 
@@ -79,8 +81,10 @@ class Task(Oracle):
         self.diverging: set[int] = set()
         # For each part, the widest tolerance that the truth has asked for, whether or not it was granted.
         self.asked: dict[int, float] = {}
-        # The quickest draw so far.
-        self.draw_seconds = float("inf")
+        # The quickest draw so far, and the quickest truth.
+        self.draw_seconds = self.truth_seconds = float("inf")
+        # Of the reference against the truth, where one draw tells them.
+        self.reference_errors: list[Errors] = []
 
         arguments = self.draw_inputs()
         self.check_scratch(arguments)
@@ -120,6 +124,11 @@ class Task(Oracle):
             else plain + 2 * (self.input_bytes + self.working_bytes + weights * (self.truth is Truth.FLOAT64))
         )
 
+    @property
+    def one_truth_is_enough(self) -> bool:
+        """For calibrating. In float64, a large convolution takes fifty times as long as the reference."""
+        return self.truth is not Truth.PROBLEM and self.smallest_output >= LARGE_OUTPUT_ELEMENTS
+
     def draw(self) -> Draw:
         return self.expect(self.draw_inputs())
 
@@ -136,7 +145,10 @@ class Task(Oracle):
     def add_truth(self, draw: Draw) -> Draw:
         if not draw.has_truth:
             references = [expected.reference for expected in draw.expected]
+            started = time.monotonic()
             truths = self._run_truth(draw, references)
+            self.runtime.synchronize()
+            self.truth_seconds = min(self.truth_seconds, time.monotonic() - started)
             pairs = enumerate(zip(references, truths, strict=True))
             draw.expected = [Expected(own, own if at in self.diverging else truth) for at, (own, truth) in pairs]
             draw.has_truth = True
@@ -148,6 +160,9 @@ class Task(Oracle):
         self.diverging |= self._calibrate(self.bounds, draw, [expected.sample() for expected in draw.expected])
         if self.truth is Truth.FLOAT64 and len(self.diverging) == len(self.bounds):
             self._give_up_float64()
+        if self.one_truth_is_enough and not self.has_checker:
+            samples = zip(self.bounds, map(Expected.sample, draw.expected), strict=False)
+            self.reference_errors = [bound.compare(each.reference, each) for bound, each in samples]
 
     def bounds_for(self, draw: Draw) -> Sequence[Bound]:
         return draw.bounds or self.bounds[: len(draw.expected)]

@@ -80,7 +80,7 @@ def check_timed_case(task: Task) -> Character:
     for _ in range(draws - 1):
         del draw
         # A weak problem takes many draws, and a large one's truth is slow.
-        draw = _draw(task, calibrate=small or task.calibrations < FEWEST_DRAWS)
+        draw = _draw(task, calibrate=small or (task.calibrations < FEWEST_DRAWS and not task.one_truth_is_enough))
         inputs_change |= _sample(draw.arguments) != first_inputs
         for shortcut, outputs in alive.items():
             outputs &= right_outputs(task, shortcut, draw)

@@ -28,7 +28,8 @@ def survey(task: Task) -> list[Text]:
             text = say("The problem's reference gives different answers for the same input, so nothing can match it.")
             raise Rejection(Verdict.PROBLEM_ERROR, text) from None
         warnings.append(_warning(unsound))
-    while task.calibrations < 2 + DRAWS_OF_SMALL_OUTPUTS * (task.smallest_output < SMALL_OUTPUT_ELEMENTS):
+    wanted = 2 + DRAWS_OF_SMALL_OUTPUTS * (task.smallest_output < SMALL_OUTPUT_ELEMENTS)
+    while task.calibrations < (1 if task.one_truth_is_enough else wanted):
         task.calibrate(task.draw())
     return warnings
 
