@@ -85,9 +85,9 @@ class Judge:
         # By problem version, since the referee that measured them also ran that problem's code.
         self._ceilings: dict[tuple[str, Precision | None], Ceilings] = {}
         self._residents = Residents(self.device)
-        self._shrinker = Shrinker(self.forks, self.device)
         self._baselines = CompiledBaselines()
         self._processor = processor or SharedDevice(machine_memory_bytes())
+        self._shrinker = Shrinker(self.forks, self.device, self._processor)
         self._watches = False
         self._open_lane(SharedDevice(self.device.memory_bytes) if platform.is_gpu else self._processor)
 

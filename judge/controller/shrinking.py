@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import msgspec
 
+from kerneljudge.judge.controller.sharing import Lane, SharedDevice
 from kerneljudge.judge.device import Device
 from kerneljudge.judge.options import Options, Size
 from kerneljudge.judge.problem import Problem, ProblemError
@@ -31,7 +32,8 @@ REMEMBERED = 1024
 
 
 class Shrinker:
-    def __init__(self, forks: ForkServer, device: Device) -> None:
+    def __init__(self, forks: ForkServer, device: Device, processor: SharedDevice | None = None) -> None:
+        self._processor = processor or SharedDevice(0)
         self._forks = forks
         self._device = device
         self._sizes: dict[Hashable, dict[str, Size]] = {}
@@ -64,7 +66,10 @@ class Shrinker:
         """None are changed if the problem fits, or if its code fails: judging it will say how."""
         files = {SHRINK_FILE: msgspec.msgpack.encode(Shrink(problem, self._device.kind, room_bytes))}
         limits = Limits(memory_bytes=problem_memory_bytes(), seconds=SECONDS)
-        with self._forks.spawn(FOOTPRINT, limits=limits, access=Access(), files=files) as process:
+        with (
+            Lane(self._processor, check, first_bytes=0).taking_turn(),
+            self._forks.spawn(FOOTPRINT, limits=limits, access=Access(), files=files) as process,
+        ):
             while not process.wait(POLL_SECONDS):
                 check()
             try:
