@@ -34,7 +34,7 @@ LONGEST_SECONDS = 60.0
 UNSTAMPED = {
     *("artifacts", "jobs", "queue_pins", "queue_tallies", "queue_turns", "servers", "site_stamps", "workers"),
     *("batches", "bests", "blobs", "evaluation_batches", "evaluations", "rankings", "retrials", "submissions"),
-    *("attempts", "audit_events", "form_receipts", "pending_sign_ins", "tokens"),
+    *("attempts", "audit_events", "choices", "form_receipts", "pending_sign_ins", "tokens"),
 }
 
 _CHANGED = "changed a stamped table"
@@ -53,7 +53,7 @@ class State:
 def _state_query(problems: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     moment = bindparam("now", callable_=now, type_=UtcDateTime)
     starts, freezes, ends = (
-        func.count().filter(at <= moment) for at in (Contest.starts_at, Contest.freezes_at, Contest.ends_at)
+        func.count().filter(at <= moment) for at in (Contest.starts_at, Contest.freezes_at, Contest.closes_at)
     )
     passed = select(starts + freezes + ends).scalar_subquery()
     state = select(SiteStamp.stamp, passed, Ranking.id, Ranking.stamp, Ranking.reference_count)

@@ -3,11 +3,11 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ColumnElement, Select, and_, exists, select
+from sqlalchemy import ColumnElement, Exists, Select, and_, exists, select
 from sqlalchemy.orm import Session, aliased
 
-from kerneljudge.contest import inputs
-from kerneljudge.contest.errors import NotFound
+from kerneljudge.contest import deadlines, inputs
+from kerneljudge.contest.errors import Conflict, NotFound
 from kerneljudge.contest.tables.accounts import Entrant, EntrantKind
 from kerneljudge.contest.tables.base import now
 from kerneljudge.contest.tables.contests import Contest, ContestProblem, RegisteredMember, Registration
@@ -28,11 +28,20 @@ def find_contest(db: Session, slug: str) -> Contest:
     raise NotFound(say("There is no such contest."))
 
 
+def entries_of(contest: Contest, problem: str | None) -> list[ContestProblem]:
+    """That of the problem with this slug, or with none all."""
+    entries = [entry for entry in contest.problems if not problem or entry.problem.slug == problem]
+    if problem and not entries:
+        raise NotFound(say("This problem is not in that contest."))
+    return entries
+
+
 def phase_of(contest: Contest) -> Phase:
+    """It runs past its end while late days or an extension last."""
     moment = now()
     if moment < contest.starts_at:
         return Phase.UPCOMING
-    return Phase.RUNNING if moment < contest.ends_at else Phase.ENDED
+    return Phase.RUNNING if moment < contest.closes_at else Phase.ENDED
 
 
 def is_frozen(contest: Contest) -> bool:
@@ -51,7 +60,22 @@ def contests_with(db: Session, problem_id: int) -> list[Contest]:
 def running_contest(db: Session, problem_id: int, at: datetime | None = None) -> Contest | None:
     """Contests that share a problem never overlap."""
     at = at or now()
-    return next((each for each in contests_with(db, problem_id) if each.starts_at <= at < each.ends_at), None)
+    return next((each for each in contests_with(db, problem_id) if each.starts_at <= at < each.closes_at), None)
+
+
+def refuse_overlap(db: Session, contest: Contest) -> None:
+    """A submission counts in one contest at most, and a problem's pages show one contest at a time."""
+    for entry in contest.problems:
+        for other in contests_with(db, entry.problem_id):
+            overlaps = other.starts_at < contest.closes_at and contest.starts_at < other.closes_at
+            if other is not contest and (overlaps or min(other.closes_at, contest.closes_at) > now()):
+                raise Conflict(
+                    say(
+                        "$problem is in $contest. It can be used again after that has ended.",
+                        problem=entry.problem.slug,
+                        contest=other.title,
+                    )
+                )
 
 
 def registration_of(db: Session, viewer: Viewer, contest: Contest) -> Registration | None:
@@ -83,10 +107,22 @@ def has_submitted(db: Session, contest: Contest, entrant_id: int) -> bool:
 
 
 def submitted_in(contest: Contest) -> ColumnElement[bool]:
-    """The time of receipt decides, not the time of judging."""
+    """On time or late. The time of receipt decides, not the time of judging."""
     return and_(
         Submission.problem_id.in_([entry.problem_id for entry in contest.problems]),
         Submission.received_at >= contest.starts_at,
-        Submission.received_at < contest.ends_at,
+        deadlines.before_closing(contest),
         Submission.entrant_id.in_(select(Registration.entrant_id).where(Registration.contest_id == contest.id)),
     )
+
+
+def during_ended_contest() -> Exists:
+    """On `Submission`: it came while a contest had its problem, and that contest has ended."""
+    found = exists().where(
+        ContestProblem.problem_id == Submission.problem_id,
+        ContestProblem.contest_id == Contest.id,
+        Contest.starts_at <= Submission.received_at,
+        Contest.closes_at > Submission.received_at,
+        Contest.closes_at <= now(),
+    )
+    return found.correlate_except(ContestProblem, Contest)

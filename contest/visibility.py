@@ -138,13 +138,11 @@ def may_read_source(db: Session, viewer: Viewer, submission: Submission) -> bool
     """For a visible submission. This goes for its logs and messages too, which quote the source."""
     if viewer.is_organizer or is_own(viewer, submission):
         return True
-    at = submission.received_at
+    during = Contest.starts_at <= submission.received_at, Contest.closes_at > submission.received_at
     # An outsider can practise on a problem while a private contest has it, and has agreed to nothing.
     concerned = ~Contest.private | (privacy.sender_is_in(Contest.id) & privacy.contest_is_visible(viewer))
-    opened = in_contest(
-        submission.problem_id, Contest.opens_sources.is_(True), Contest.starts_at <= at, Contest.ends_at > at, concerned
-    )
-    readable = opened & ~in_contest(submission.problem_id, Contest.ends_at > now())
+    opened = in_contest(submission.problem_id, Contest.opens_sources.is_(True), *during, concerned)
+    readable = opened & ~in_contest(submission.problem_id, Contest.closes_at > now())
     return db.scalars(select(readable).select_from(Submission).where(Submission.id == submission.id)).one()
 
 

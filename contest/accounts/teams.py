@@ -120,7 +120,7 @@ def _unattached(db: Session, viewer: Viewer) -> User:
 
 
 def _unfinished_contests(db: Session, entrant_id: int) -> list[Contest]:
-    query = select(Contest).join(Registration).where(Registration.entrant_id == entrant_id, Contest.ends_at > now())
+    query = select(Contest).join(Registration).where(Registration.entrant_id == entrant_id, Contest.closes_at > now())
     return list(db.scalars(query))
 
 

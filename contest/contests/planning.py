@@ -1,14 +1,17 @@
 """Setting a contest up, and changing it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from kerneljudge.contest import audit, inputs, privacy, queue, revisions, schedule
+from kerneljudge.contest import audit, deadlines, inputs, privacy, queue, revisions, schedule
 from kerneljudge.contest.accounts import teams
 from kerneljudge.contest.boards import CPU
+from kerneljudge.contest.contests import bands
 from kerneljudge.contest.contests.plans import ContestPlan, fields_of, plan_of
 from kerneljudge.contest.contests.views import ContestView, view_of
 from kerneljudge.contest.database import take_turns
@@ -37,6 +40,7 @@ from kerneljudge.judge.text import say
 
 MAX_PROBLEMS = 500
 MAX_BOARDS = 20
+MAX_LATE_DAYS = 365
 MAX_REQUIRED_FILES = 20
 DESCRIPTION_LETTERS = 100_000
 
@@ -57,6 +61,7 @@ def update_contest(
     """At any time: the leaderboards are worked out again from the times of receipt."""
 
     def replaced(before: ContestPlan) -> ContestPlan:
+        _check_deadlines(plan)
         revisions.require_current(revision, fields_of(before), fields_of(plan))
         return plan
 
@@ -64,15 +69,18 @@ def update_contest(
 
 
 def end_contest(site: Site, viewer: Viewer, slug: str) -> ContestView:
-    """Now. A freeze that has not begun is dropped."""
-
-    def ended(plan: ContestPlan) -> ContestPlan:
-        if not plan.starts_at < (moment := now()) < plan.ends_at:
+    """Now, for everyone: late days and extensions end too. A freeze or a deadline that is still to come is dropped."""
+    with _revising(site, viewer, slug) as (db, contest):
+        plan, moment = plan_of(contest), now()
+        if not contest.starts_at < moment < contest.closes_at:
             raise Conflict(say("$contest is not running.", contest=plan.title))
-        frozen = plan.freezes_at is not None and plan.freezes_at <= moment
-        return replace(plan, ends_at=moment, freezes_at=plan.freezes_at if frozen else None)
 
-    return _revise(site, viewer, slug, ended)
+        def if_past(at: datetime | None) -> datetime | None:
+            return at if at and at <= moment else None
+
+        problems = tuple(replace(each, due_at=if_past(each.due_at)) for each in plan.problems)
+        plan = replace(plan, ends_at=min(moment, plan.ends_at), freezes_at=if_past(plan.freezes_at), problems=problems)
+        return _adopt(db, site, viewer, contest, plan, stopped_at=moment)
 
 
 def move_problem(site: Site, viewer: Viewer, slug: str, problem: str, position: int) -> ContestView:
@@ -105,7 +113,7 @@ def unfreeze(site: Site, viewer: Viewer, slug: str) -> ContestView:
         updating.lock_problems(db, problem_ids)
         # It shows more, but changes nobody's result.
         contest.unfrozen = True
-        _rebuild(db, problem_ids)
+        updating.rebuild(db, problem_ids, changed=())
         audit.record(db, viewer, "contest.unfreeze", contest.slug)
         return view_of(db, viewer, contest)
 
@@ -122,24 +130,42 @@ def delete_contest(site: Site, viewer: Viewer, slug: str) -> None:
             db.execute(delete(table).filter_by(contest_id=contest.id))
         db.execute(update(Contribution).filter_by(contest_id=contest.id).values(contest_id=None))
         db.delete(contest)
-        _rebuild(db, problem_ids)
+        updating.rebuild(db, problem_ids, changed=())
         audit.record(db, viewer, "contest.delete", slug)
 
 
 def _revise(site: Site, viewer: Viewer, slug: str, change: Callable[[ContestPlan], ContestPlan]) -> ContestView:
+    with _revising(site, viewer, slug) as (db, contest):
+        plan = change(plan_of(contest))
+        # New times are a new decision, which takes the place of having ended it early.
+        same = (plan.ends_at, plan.late_days) == (contest.ends_at, contest.late_days)
+        return _adopt(db, site, viewer, contest, plan, stopped_at=contest.stopped_at if same else None)
+
+
+@contextmanager
+def _revising(site: Site, viewer: Viewer, slug: str) -> Iterator[tuple[Session, Contest]]:
     viewer.require_organizer()
     with site.writing() as db:
         take_turns(db, "contests")
-        contest = schedule.find_contest(db, slug)
-        before = plan_of(contest)
-        _carry_out(db, site, viewer, contest, change(before))
-        earlier = fields_of(before)
-        changes = {name: value for name, value in fields_of(plan_of(contest)).items() if value != earlier[name]}
-        audit.record(db, viewer, "contest.update", contest.slug, **changes)
-        return view_of(db, viewer, contest)
+        yield db, schedule.find_contest(db, slug)
 
 
-def _carry_out(db: Session, site: Site, viewer: Viewer, contest: Contest, plan: ContestPlan) -> None:
+def _adopt(
+    db: Session, site: Site, viewer: Viewer, contest: Contest, plan: ContestPlan, stopped_at: datetime | None
+) -> ContestView:
+    def fields() -> dict[str, object]:
+        return fields_of(plan_of(contest)) | {"overtime_until": contest.overtime_until}
+
+    earlier = fields()
+    _carry_out(db, site, viewer, contest, plan, stopped_at)
+    changes = {name: value for name, value in fields().items() if value != earlier[name]}
+    audit.record(db, viewer, "contest.update", contest.slug, **changes)
+    return view_of(db, viewer, contest)
+
+
+def _carry_out(
+    db: Session, site: Site, viewer: Viewer, contest: Contest, plan: ContestPlan, stopped_at: datetime | None = None
+) -> None:
     _check(plan, site.settings.max_team_size)
     slug = inputs.slug(plan.slug)
     if slug != contest.slug:
@@ -147,7 +173,7 @@ def _carry_out(db: Session, site: Site, viewer: Viewer, contest: Contest, plan: 
         if slug in taken:
             raise Conflict(say("There is a contest $slug already.", slug=slug))
         inputs.refuse_lookalike(slug, taken)
-    problems = [_available(db, viewer, contest, plan, each.slug) for each in plan.problems]
+    problems = [_named(db, viewer, each.slug) for each in plan.problems]
     boards = tuple(dict.fromkeys(map(inputs.board, plan.boards))) or (
         next((board.name for board in queue.boards(db) if board.name != EMULATED), CPU),
     )
@@ -156,20 +182,17 @@ def _carry_out(db: Session, site: Site, viewer: Viewer, contest: Contest, plan: 
     earlier = {entry.problem_id: entry for entry in contest.problems}
     touched = {*earlier, *(problem.id for problem in problems)}
     updating.lock_problems(db, touched)
-    entries = []
+    entries, what_counted, had_closed = [], _what_counts(contest), contest.id is not None and contest.closes_at <= now()
     for position, (problem, planned) in enumerate(zip(problems, plan.problems, strict=True)):
         db.refresh(problem)
         tasks = (current_version(problem).task,)
-        entry = earlier.get(problem.id) or ContestProblem(problem_id=problem.id, tasks=tasks)
+        entry = earlier.get(problem.id) or ContestProblem(problem_id=problem.id, problem=problem, tasks=tasks)
         entry.position, entry.points = position, planned.points
+        entry.due_at, entry.bands = planned.due_at, planned.bands
         if plan.ends_at > now():
             # A contest that is opened again must not rank the results of two versions together.
             entry.tasks = tasks
         entries.append(entry)
-    what_counted = _what_counts(contest)
-    if contest.id is not None and contest.ends_at <= now() < plan.ends_at:
-        for registration in db.scalars(select(Registration).filter_by(contest_id=contest.id)).all():
-            teams.enrol_members(db, registration)
     if plan.freezes_at != contest.freezes_at:
         contest.unfrozen = False
     tidied = {
@@ -180,15 +203,21 @@ def _carry_out(db: Session, site: Site, viewer: Viewer, contest: Contest, plan: 
         "required_files": _file_names(plan.required_files),
         "admission": Admission.BY_ORGANIZER if plan.private else plan.admission,
         "problems": entries,
+        "stopped_at": stopped_at,
     }
     for name, value in (vars(plan) | tidied).items():
         setattr(contest, name, value)
     db.add(contest)
     db.flush()
+    deadlines.work_out(db, contest)
+    schedule.refuse_overlap(db, contest)
+    if had_closed and contest.closes_at > now():
+        for registration in db.scalars(select(Registration).filter_by(contest_id=contest.id)).all():
+            teams.enrol_members(db, registration)
     if contest.ends_at > now():
         finals.forget(db, contest)
     if _what_counts(contest) != what_counted:
-        _rebuild(db, touched, changed=contest)
+        updating.rebuild(db, touched, changed=[contest.id])
 
 
 def _file_names(typed: Collection[str]) -> tuple[str, ...]:
@@ -199,19 +228,19 @@ def _file_names(typed: Collection[str]) -> tuple[str, ...]:
     return names
 
 
-def _rebuild(db: Session, problem_ids: Collection[int], *, changed: Contest | None = None) -> None:
-    """A rebuild reopens the final measurement of every contest with these problems. Only the changed one needs that."""
-    sharing = {each for problem_id in problem_ids for each in schedule.contests_with(db, problem_id)}
-    settled = [each.id for each in sharing if each.settled and each is not changed]
-    updating.rebuild(db, problem_ids)
-    db.execute(update(Contest).where(Contest.id.in_(settled)).values(settled=True))
-
-
 def _what_counts(contest: Contest) -> object:
     """All that the rankings depend on, so that mending a title rebuilds nothing."""
-    problem_ids = {entry.problem_id for entry in contest.problems}
-    times = contest.starts_at, contest.freezes_at, contest.ends_at
-    return problem_ids, contest.boards, times, contest.finalists, contest.private, privacy.is_apart(contest)
+    problems = {(entry.problem_id, entry.due_at, entry.closes_at) for entry in contest.problems}
+    times = contest.starts_at, contest.freezes_at, contest.ends_at, contest.overtime_until
+    return (
+        problems,
+        contest.boards,
+        times,
+        contest.finalists,
+        contest.chooses_final,
+        contest.private,
+        privacy.is_apart(contest),
+    )
 
 
 def _check(plan: ContestPlan, max_team_size: int) -> None:
@@ -236,22 +265,32 @@ def _check(plan: ContestPlan, max_team_size: int) -> None:
         inputs.within(planned.points, say("The points"), 0, 1_000_000)
     if len({planned.slug for planned in plan.problems}) < len(plan.problems):
         raise Invalid(say("A problem is listed twice."))
+    _check_deadlines(plan)
+    _check_terms(plan)
 
 
-def _available(db: Session, viewer: Viewer, contest: Contest, plan: ContestPlan, slug: str) -> Problem:
-    """A submission counts in one contest at most, and a problem's pages show one contest at a time."""
+def _check_terms(plan: ContestPlan) -> None:
+    inputs.within(plan.late_days, say("The number of late days"), 0, MAX_LATE_DAYS)
+    if not 0 <= plan.late_penalty <= 1:
+        raise Invalid(say("The late penalty is between 0% and 100% a day, which is a share from 0 to 1."))
+    if plan.late_penalty and not plan.late_days:
+        raise Invalid(say("A late penalty needs late days: say for how many days late work is still graded."))
+    if plan.max_submissions is not None:
+        inputs.within(plan.max_submissions, say("The cap on submissions"), 1, 1_000_000)
+    for planned in plan.problems:
+        bands.check(planned.bands)
+        if planned.due_at and not plan.starts_at < planned.due_at <= plan.ends_at:
+            raise Invalid(say("The deadline of $problem must be between the start and the end.", problem=planned.slug))
+
+
+def _check_deadlines(plan: ContestPlan) -> None:
+    for planned in plan.problems:
+        if planned.due_at:
+            inputs.moment(planned.due_at, say("The deadline"))
+
+
+def _named(db: Session, viewer: Viewer, slug: str) -> Problem:
     try:
-        problem = find_problem(db, viewer, inputs.slug(slug))
+        return find_problem(db, viewer, inputs.slug(slug))
     except NotFound:
         raise Invalid(say("There is no problem $name.", name=slug)) from None
-    for other in schedule.contests_with(db, problem.id):
-        overlaps = other.starts_at < plan.ends_at and plan.starts_at < other.ends_at
-        if other is not contest and (overlaps or min(other.ends_at, plan.ends_at) > now()):
-            raise Conflict(
-                say(
-                    "$problem is in $contest. It can be used again after that has ended.",
-                    problem=slug,
-                    contest=other.title,
-                )
-            )
-    return problem

@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
-from kerneljudge.contest import audit, privacy, schedule
+from kerneljudge.contest import audit, deadlines, privacy, schedule
 from kerneljudge.contest.accounts import names, teams
 from kerneljudge.contest.database import take_turns
 from kerneljudge.contest.errors import Conflict, Forbidden, NotFound
@@ -134,6 +134,9 @@ def _remove(db: Session, contest: Contest, registration: Registration) -> None:
     if schedule.has_submitted(db, contest, registration.entrant_id):
         raise Conflict(say("$name has submitted in this contest, and so stays in it.", name=registration.entrant.name))
     db.delete(registration)
+    if contest.overtime_until:
+        # It may have been running only for their extension.
+        deadlines.work_out(db, contest)
     if privacy.is_apart(contest) and schedule.phase_of(contest) is Phase.ENDED:
         # Their practice has been kept apart with the contest's results until now.
         updating.rebuild(db, [entry.problem_id for entry in contest.problems])

@@ -15,7 +15,8 @@ from kerneljudge.contest.revisions import revision_of
 from kerneljudge.contest.schedule import Phase
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Entrant
-from kerneljudge.contest.tables.contests import Admission, Contest, Registration, Rule, StandingsShown
+from kerneljudge.contest.tables.base import now
+from kerneljudge.contest.tables.contests import Admission, Band, Contest, Registration, Rule, StandingsShown
 from kerneljudge.contest.viewer import ANONYMOUS, Viewer
 from kerneljudge.contest.visibility import find_contest
 
@@ -40,6 +41,8 @@ class ContestSummary:
     # The viewer's name or their team's, if they are in it.
     registered_as: str | None
     private: bool = False
+    # Where late days or an extension reach past the end, it runs until then.
+    overtime_until: datetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +54,9 @@ class ContestProblemView:
     mark: Mark | None
     # For organizers, while the contest runs.
     outdated: Outdated | None = None
+    # Everyone's. An entrant's own deadline is with their grades.
+    due_at: datetime | None = None
+    bands: tuple[Band, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +82,20 @@ class ContestView(ContestSummary):
     standings_shown: StandingsShown = StandingsShown.NAMES
     # The viewer's, if they are in it.
     pseudonym: str | None = None
+    late_days: int = 0
+    late_penalty: float = 0.0
+    max_submissions: int | None = None
+    chooses_final: bool = False
+
+    @property
+    def is_graded(self) -> bool:
+        return bool(self.late_days or any(problem.bands for problem in self.problems))
+
+    @property
+    def has_own_terms(self) -> bool:
+        """Whether an entrant may have a deadline, a number of submissions left or a choice to be told of."""
+        deadlines = self.overtime_until or any(problem.due_at for problem in self.problems)
+        return bool(self.is_graded or deadlines or self.max_submissions or self.chooses_final)
 
 
 class _Public:
@@ -115,7 +135,7 @@ def view_of(db: Session, viewer: Viewer, contest: Contest) -> ContestView:
     listings = [(entry, current_version(entry.problem).listing) for entry in shown]
     own = marks(db, viewer, schedule.submitted_in(contest))
     registration = schedule.registration_of(db, viewer, contest)
-    in_charge = viewer.is_organizer and summary.phase is Phase.RUNNING
+    in_charge = viewer.is_organizer and contest.starts_at <= now() < contest.ends_at
     return ContestView(
         **vars(summary),
         description=contest.description,
@@ -127,6 +147,10 @@ def view_of(db: Session, viewer: Viewer, contest: Contest) -> ContestView:
         unsolved_speedup=contest.unsolved_speedup,
         opens_sources=contest.opens_sources,
         finalists=contest.finalists,
+        late_days=contest.late_days,
+        late_penalty=contest.late_penalty,
+        max_submissions=contest.max_submissions,
+        chooses_final=contest.chooses_final,
         required_files=contest.required_files,
         requires_faster=contest.requires_faster,
         standings_shown=contest.standings_shown,
@@ -138,7 +162,9 @@ def view_of(db: Session, viewer: Viewer, contest: Contest) -> ContestView:
                 titles=listing.titles,
                 points=entry.points,
                 mark=own.get(entry.problem_id),
-                outdated=outdated_results(db, entry.problem) if in_charge else None,
+                outdated=outdated_results(db, entry.problem, spare_ended=True) if in_charge else None,
+                due_at=entry.due_at,
+                bands=entry.bands,
             )
             for entry, listing in listings
         ],
@@ -159,6 +185,7 @@ def _summary(db: Session, viewer: Viewer, contest: Contest) -> ContestSummary:
         frozen=schedule.is_frozen(contest),
         rule=contest.rule,
         private=contest.private,
+        overtime_until=contest.overtime_until,
         entrants=db.scalars(select(func.count()).where(Registration.contest_id == contest.id)).one(),
         registered_as=registration.entrant.name if registration else None,
     )

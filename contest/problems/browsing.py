@@ -183,7 +183,7 @@ def _find(db: Session, viewer: Viewer, slug: str) -> _Found:
         boards=[],
         contest=contest.slug if contest else None,
         mark=None,
-        outdated=outdated_results(db, problem) if viewer.is_organizer else None,
+        outdated=outdated_results(db, problem, spare_ended=contest is not None) if viewer.is_organizer else None,
         override=override_of(db, problem) if viewer.is_organizer else None,
         revision=editing.revision_of(db, problem) if viewer.is_organizer else None,
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
+from kerneljudge.contest import schedule
 from kerneljudge.contest.tables.problems import Problem, ProblemVersion
 from kerneljudge.contest.tables.submissions import Rejudge, RejudgeState, Retrial, Submission
 from kerneljudge.judge.result import Mode
@@ -25,7 +26,8 @@ def is_outdated() -> ColumnElement[bool]:
     return own.scalar_subquery() != current.scalar_subquery()
 
 
-def outdated_results(db: Session, problem: Problem) -> Outdated | None:
+def outdated_results(db: Session, problem: Problem, *, spare_ended: bool = False) -> Outdated | None:
+    """Those of a contest that has ended still count there, and are no concern of a later one."""
     if problem.current is None:
         return None
     tasks = db.execute(select(ProblemVersion.id, ProblemVersion.task).filter_by(problem_id=problem.id)).all()
@@ -37,6 +39,8 @@ def outdated_results(db: Session, problem: Problem) -> Outdated | None:
         & (Submission.mode == Mode.RANKED)
         & Submission.verdict.is_not(None)
     )
+    if spare_ended:
+        left &= ~schedule.during_ended_contest()
     if not (count := db.scalar(select(func.count()).where(left))):
         return None
     rejudges = select(Rejudge.id).join(Retrial).join(Retrial.submission).where(Rejudge.state == RejudgeState.OPEN)

@@ -1,8 +1,5 @@
 """Standings as files."""
 
-import csv
-import io
-import re
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 
@@ -10,7 +7,7 @@ import msgspec
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
-from kerneljudge.contest import schedule
+from kerneljudge.contest import schedule, spreadsheets
 from kerneljudge.contest.download import Download
 from kerneljudge.contest.ranking.standings import Cell, Standings, get_standings
 from kerneljudge.contest.site import Site
@@ -18,15 +15,6 @@ from kerneljudge.contest.tables.accounts import User
 from kerneljudge.contest.tables.contests import Contest, Registration, Rule
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.contest.visibility import find_contest
-
-_MONTH = (
-    "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?)"
-)
-# What a spreadsheet reads as a formula, a truth value, a number, a date or a time: "007", "1e5", "Mar 3", "3月5日".
-_NOT_READ_AS_TEXT = re.compile(
-    rf"[=+\-@\t\r]|(true|false)$|(\d|{_MONTH}\W*\d)(?>{_MONTH}|[ap]m|[上下]午|[\W\daept年月日号號时時点分秒])*$",
-    re.IGNORECASE,
-)
 
 
 class Format(StrEnum):
@@ -62,25 +50,17 @@ def _as_csv(standings: Standings, people: Mapping[str, Sequence[User]]) -> bytes
     header += ["review_points"] * by_reviews
     for column in standings.columns:
         header += [f"{column.problem} {column.board} {figure}" for figure in ("speedup", "accuracy", "points")]
-    buffer = io.StringIO()
-    writer = csv.writer(buffer)
-    writer.writerow(map(_as_text, [*header, "members", "affiliation"]))
+    rows: list[spreadsheets.Row] = []
     for row in standings.entries:
         figures = [figure for cell in row.cells for figure in _figures(cell)]
         members = people.get(row.user, ())
         affiliations = dict.fromkeys(member.affiliation for member in members if member.affiliation)
-        # In some countries a spreadsheet starts a new cell, and so perhaps a formula, at each semicolon.
-        about = [", ".join(member.name for member in members), ", ".join(affiliations).replace(";", ",")]
+        about = [", ".join(member.name for member in members), ", ".join(affiliations)]
         totals = [row.score, row.solved, row.penalty_seconds, row.contributions, *[row.review_points] * by_reviews]
-        writer.writerow([row.rank, _as_text(row.user), *totals, *figures, *map(_as_text, about)])
-    # Without the byte order mark Excel reads Chinese names in the machine's own code page.
-    return buffer.getvalue().encode("utf-8-sig")
+        rows.append([row.rank, row.user, *totals, *figures, *about])
+    return spreadsheets.as_csv([*header, "members", "affiliation"], rows)
 
 
 def _figures(cell: Cell | None) -> list[float | None]:
     figures = [cell.speedup, cell.accuracy, cell.points] if cell else [None] * 3
     return [None if figure is None else round(figure, 4) for figure in figures]
-
-
-def _as_text(value: str) -> str:
-    return f"'{value}" if _NOT_READ_AS_TEXT.match(value) else value

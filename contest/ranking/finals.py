@@ -21,7 +21,7 @@ from kerneljudge.contest.viewer import ANONYMOUS
 def settle_contests(site: Site) -> None:
     """To be called every few seconds, by any number of processes."""
     with site.reading() as db:
-        due = db.scalars(select(Contest.id).where(Contest.ends_at <= clock(db), ~Contest.settled)).all()
+        due = db.scalars(select(Contest.id).where(Contest.closes_at <= clock(db), ~Contest.settled)).all()
     for contest_id in due:
         with site.writing() as db:
             if contest := db.get(Contest, contest_id):
@@ -32,7 +32,7 @@ def settle_contests(site: Site) -> None:
 
 def wait_for(db: Session, contest: Contest, problem_id: int) -> None:
     """For a submission that counts. Its server may have been silent for so long that the contest was settled."""
-    if contest.ends_at <= now():
+    if contest.closes_at <= now():
         updating.share_problem(db, problem_id)
         updating.unsettle(db, contest)
 
@@ -47,7 +47,7 @@ def _settle(db: Session, contest: Contest) -> None:
         queue.Job.state.in_(OPEN), queue.Job.id == Submission.job_id, schedule.submitted_in(contest)
     )
     # Stored comes before judged, so that a submission cannot pass from the one state to the other unseen.
-    if contest.settled or contest.ends_at > clock(db) or not arrivals.all_stored(db, contest.ends_at):
+    if contest.settled or contest.closes_at > clock(db) or not arrivals.all_stored(db, contest.closes_at):
         return
     if queue.open_jobs(db, batch=batch) or db.scalar(select(unjudged)):
         return

@@ -7,15 +7,18 @@ to come or in force, one more that stops at the freeze.
 import threading
 from collections.abc import Hashable
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 from cachetools import LRUCache, cached
-from sqlalchemy import ColumnElement, and_, bindparam, exists, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Select, and_, bindparam, exists, select
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from kerneljudge.contest import privacy, schedule
+from kerneljudge.contest import deadlines, privacy, schedule
 from kerneljudge.contest.tables.accounts import Entrant
 from kerneljudge.contest.tables.contests import Contest, ContestProblem, Registration
+from kerneljudge.contest.tables.courses import Choice
 from kerneljudge.contest.tables.problems import Problem, ProblemVersion
 from kerneljudge.contest.tables.submissions import Retrial, Submission
 from kerneljudge.contest.viewer import Viewer
@@ -29,7 +32,7 @@ NOT_THE_CONTESTANTS_FAULT = (Verdict.JUDGE_ERROR, Verdict.PROBLEM_ERROR)
 CONDITIONS_KEPT = 256
 
 _TASK_AND_CONTESTS = (
-    select(ProblemVersion.task, Contest, ContestProblem.tasks)
+    select(ProblemVersion.task, Contest, ContestProblem.tasks, ContestProblem.due_at, ContestProblem.closes_at)
     .join_from(Problem, Problem.current)
     .outerjoin(ContestProblem, ContestProblem.problem_id == Problem.id)
     .outerjoin(Contest, Contest.id == ContestProblem.contest_id)
@@ -44,10 +47,22 @@ class Scope:
     condition: ColumnElement[bool]
     # The contest whose final measurements take the place of earlier results.
     measured_by: Contest | None = None
+    # The ids of the submissions that take the place of their entrants' bests, where the contest lets them choose.
+    chosen: Select[int | None] | None = None
+
+
+class _Entry(NamedTuple):
+    """Of a `ContestProblem`."""
+
+    problem_id: int
+    tasks: tuple[str, ...]
+    due_at: datetime | None
+    closes_at: datetime | None
 
 
 @dataclass(frozen=True)
 class _Conditions:
+    graded: ColumnElement[bool]
     live: ColumnElement[bool]
     frozen: ColumnElement[bool] | None
 
@@ -77,13 +92,26 @@ def scopes_of(db: Session, problem_id: int) -> list[Scope]:
     if not rows:
         return []
     scopes = [Scope(OPEN, _counts_in_the_open(problem_id, rows[0].task))]
-    for _, contest, tasks in rows:
+    for _, contest, tasks, due_at, closes_at in rows:
         if contest is not None:
-            conditions = _counts_in_contest(problem_id, tasks, contest)
-            scopes.append(Scope(live_scope(contest), conditions.live, contest))
+            conditions = _counts_in_contest(_Entry(problem_id, tasks, due_at, closes_at), contest)
+            chosen = _chosen(Choice.submission_id, contest, problem_id)
+            scopes.append(Scope(live_scope(contest), conditions.live, contest, chosen))
             if conditions.frozen is not None and not contest.unfrozen:
-                scopes.append(Scope(frozen_scope(contest), conditions.frozen))
+                chosen = _chosen(Choice.frozen_submission_id, contest, problem_id)
+                scopes.append(Scope(frozen_scope(contest), conditions.frozen, chosen=chosen))
     return scopes
+
+
+def counts_for_grade(contest: Contest, entry: ContestProblem) -> ColumnElement[bool]:
+    """On `Submission`. Unlike a ranking, it takes late work, and knows no freeze and no final measurement."""
+    return _counts_in_contest(_Entry(entry.problem_id, entry.tasks, entry.due_at, entry.closes_at), contest).graded
+
+
+def _chosen(column: InstrumentedAttribute[int | None], contest: Contest, problem_id: int) -> Select[int | None] | None:
+    if not contest.chooses_final:
+        return None
+    return select(column).where(Choice.contest_id == contest.id, Choice.problem_id == problem_id)
 
 
 @lru_cache(CONDITIONS_KEPT)
@@ -92,28 +120,28 @@ def _counts_in_the_open(problem_id: int, task: str) -> ColumnElement[bool]:
     return _ranks(problem_id, (task,)) & ~submission_is_frozen() & ~apart
 
 
-def _terms(problem_id: int, tasks: tuple[str, ...], contest: Contest) -> Hashable:
+def _terms(entry: _Entry, contest: Contest) -> Hashable:
     """All that a contest's conditions are made from."""
-    return problem_id, tasks, contest.id, contest.starts_at, contest.ends_at, contest.freezes_at, tuple(contest.boards)
+    return entry, contest.id, contest.starts_at, contest.ends_at, contest.freezes_at, tuple(contest.boards)
 
 
 @cached(LRUCache(CONDITIONS_KEPT), key=_terms, lock=threading.Lock())
-def _counts_in_contest(problem_id: int, tasks: tuple[str, ...], contest: Contest) -> _Conditions:
+def _counts_in_contest(entry: _Entry, contest: Contest) -> _Conditions:
     competes = exists().where(
         Registration.contest_id == contest.id,
         Registration.entrant_id == Submission.entrant_id,
         schedule.competes(),
     )
-    counts = and_(
-        _ranks(problem_id, tasks), schedule.submitted_in(contest), Submission.board.in_(contest.boards), competes
-    )
+    ranks = _ranks(entry.problem_id, entry.tasks)
+    graded = and_(ranks, schedule.submitted_in(contest), Submission.board.in_(contest.boards), competes)
+    counts = graded & deadlines.before_due(contest, entry.due_at or contest.ends_at)
     failed_again = exists().where(
         Retrial.submission_id == Submission.id,
         Retrial.contest_id == contest.id,
         Retrial.verdict.not_in((Verdict.ACCEPTED, *NOT_THE_CONTESTANTS_FAULT)),
     )
     frozen = counts & (Submission.received_at < contest.freezes_at) if contest.freezes_at else None
-    return _Conditions(live=counts & ~failed_again, frozen=frozen)
+    return _Conditions(graded=graded, live=counts & ~failed_again, frozen=frozen)
 
 
 def _ranks(problem_id: int, tasks: tuple[str, ...]) -> ColumnElement[bool]:

@@ -6,8 +6,10 @@ a rebuild has it to itself.
 """
 
 import math
+import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection, Executable, Row, bindparam, delete, insert, select, update
@@ -21,10 +23,20 @@ from kerneljudge.contest.ranking.figures import read_figures
 from kerneljudge.contest.ranking.scopes import Scope, scopes_of
 from kerneljudge.contest.ranking.ties import NOISE, exact_tiers, mend_exact_tiers, mend_time_tiers, time_tiers
 from kerneljudge.contest.tables.contests import Contest
+from kerneljudge.contest.tables.courses import Choice
 from kerneljudge.contest.tables.rankings import Best, Ranking
 from kerneljudge.contest.tables.submissions import Submission
 
-__all__ = ["Candidate", "add", "lock_problems", "pooled_reference_us", "rebuild", "share_problem", "unsettle"]
+__all__ = [
+    "Candidate",
+    "add",
+    "follow_choice",
+    "lock_problems",
+    "pooled_reference_us",
+    "rebuild",
+    "share_problem",
+    "unsettle",
+]
 
 _IN_RANKING = Best.ranking_id == bindparam("ranking")
 _OWN = _IN_RANKING & (Best.entrant_id == bindparam("entrant"))
@@ -62,7 +74,7 @@ def add(db: Session, submission: Submission) -> None:
         return
     # Results for one leaderboard wait for each other from here to the commit, so all that could be asked has been.
     # The rankings' rows would do as locks, but all who wait for a row are woken each time that it changes.
-    take_turns(db, f"rankings:{submission.problem_id}:{submission.board}")
+    take_turns(db, _lock_of_board(submission.problem_id, submission.board))
     if outdone := [placing for placing in placings if placing.outdone]:
         key = {
             "problem": submission.problem_id,
@@ -73,21 +85,33 @@ def add(db: Session, submission: Submission) -> None:
     for placing in placings:
         if not placing.outdone:
             _add_to_ranking(db, submission.problem_id, placing.scope, placing.candidate)
+        _keep_to_choice(db, placing.scope, submission.problem_id, submission.board, placing.candidate.entrant_id)
         if (contest := placing.scope.measured_by) and contest.settled:
             unsettle(db, contest)
 
 
-def rebuild(db: Session, problem_ids: Collection[int]) -> None:
+def follow_choice(db: Session, contest: Contest, submission: Submission) -> None:
+    """After it has been chosen as final, or is no longer. An earlier choice may have been on another board."""
+    problem_id = submission.problem_id
+    share_problem(db, problem_id)
+    take_turns(db, *(_lock_of_board(problem_id, board) for board in contest.boards))
+    for scope in scopes_of(db, problem_id):
+        for board in contest.boards:
+            _keep_to_choice(db, scope, problem_id, board, submission.entrant_id)
+
+
+def rebuild(db: Session, problem_ids: Collection[int], *, changed: Collection[int] | None = None) -> None:
+    """It reopens the final measurement of each contest with these problems, or only of those with `changed` ids."""
     lock_problems(db, problem_ids)
     for problem_id in problem_ids:
         db.execute(delete(Ranking).where(Ranking.problem_id == problem_id))
         for scope in scopes_of(db, problem_id):
-            by_board = defaultdict(list)
+            by_board, chosen = defaultdict(list), set(db.scalars(scope.chosen) if scope.chosen is not None else ())
             for candidate in candidates_in(db, scope):
                 by_board[candidate.board].append(candidate)
             for board, candidates in by_board.items():
-                _fill(db, Ranking(problem_id=problem_id, board=board, scope=scope.name), candidates)
-            if scope.measured_by:
+                _fill(db, Ranking(problem_id=problem_id, board=board, scope=scope.name), candidates, chosen)
+            if scope.measured_by and (changed is None or scope.measured_by.id in changed):
                 unsettle(db, scope.measured_by)
 
 
@@ -100,18 +124,22 @@ def _lock_of(problem_id: int) -> str:
     return f"problem:{problem_id}"
 
 
+def _lock_of_board(problem_id: int, board: str) -> str:
+    return f"rankings:{problem_id}:{board}"
+
+
 def unsettle(db: Session, contest: Contest) -> None:
     """The leaders may have changed, so they are to be looked at again."""
     if db.scalar(select(Contest.settled).filter_by(id=contest.id)):
         db.execute(update(Contest).filter_by(id=contest.id).values(settled=False))
 
 
-def _fill(db: Session, ranking: Ranking, candidates: Sequence[Candidate]) -> None:
+def _fill(db: Session, ranking: Ranking, candidates: Sequence[Candidate], chosen: Collection[int | None]) -> None:
     noise = NOISE[kind_of(ranking.board)]
     by_entrant = defaultdict(list)
     for candidate in candidates:
         by_entrant[candidate.entrant_id].append(candidate)
-    bests = [min(own, key=merit) for own in by_entrant.values()]
+    bests = [_best_of(own, chosen) for own in by_entrant.values()]
     ranking.entries = len(bests)
     ranking.reference_log_sum = math.fsum(math.log(candidate.reference_time_us) for candidate in candidates)
     ranking.reference_count = len(candidates)
@@ -126,6 +154,28 @@ def _fill(db: Session, ranking: Ranking, candidates: Sequence[Candidate]) -> Non
         for best, (entrant_id, own) in zip(bests, by_entrant.items(), strict=True)
     ]
     db.connection().execute(_INSERT_BEST, rows)
+
+
+def _best_of(own: Sequence[Candidate], chosen: Collection[int | None]) -> Candidate:
+    return min([each for each in own if each.submission_id in chosen] or own, key=merit)
+
+
+def _keep_to_choice(db: Session, scope: Scope, problem_id: int, board: str, entrant_id: int) -> None:
+    """Work out one entrant's entry again from all their results, in a scope where they may choose."""
+    if scope.chosen is None:
+        return
+    theirs = scope.condition & (Submission.entrant_id == entrant_id) & (Submission.board == board)
+    if not (candidates := candidates_in(db, replace(scope, condition=theirs))):
+        return
+    best = _best_of(candidates, db.scalars(scope.chosen.where(Choice.entrant_id == entrant_id)).all())
+    tiers = select(Ranking.id, Ranking.entries, Ranking.time_tiers, Ranking.accuracy_tiers)
+    connection = db.connection()
+    ranking = connection.execute(tiers.filter_by(problem_id=problem_id, board=board, scope=scope.name)).one()
+    known = connection.execute(_BEST, {"ranking": ranking.id, "entrant": entrant_id}).one()
+    if known.submission_id != best.submission_id:
+        # No result has been counted, so only a new stamp tells the caches.
+        changes = _put(connection, ranking, best, known) | {"stamp": secrets.token_hex(8)}
+        connection.execute(_UPDATE_RANKING, {"ranking": ranking.id, **changes})
 
 
 @built_once
@@ -151,19 +201,25 @@ def _add_to_ranking(db: Session, problem_id: int, scope: Scope, candidate: Candi
 
 def _offer(connection: Connection, ranking: Row[*tuple[Any, ...]], candidate: Candidate) -> dict[str, object]:
     """Make it its entrant's best if it is. Gives the columns of the ranking that this changes."""
-    noise = NOISE[kind_of(candidate.board)]
     own = {"ranking": ranking.id, "entrant": candidate.entrant_id}
     known = connection.execute(_BEST, own).first()
-    first_solved = {"first_solved_at": candidate.received_at}
+    if known and candidate.received_at < known.first_solved_at:
+        connection.execute(_UPDATE_BEST, {**own, "first_solved_at": candidate.received_at})
+    return _put(connection, ranking, candidate, known) if known is None or merit(candidate) < merit(known) else {}
+
+
+def _put(
+    connection: Connection, ranking: Row[*tuple[Any, ...]], candidate: Candidate, known: Row[*tuple[Any, ...]] | None
+) -> dict[str, object]:
+    """In place of its entrant's known best, if they have one. Gives the columns of the ranking that this changes."""
+    noise = NOISE[kind_of(candidate.board)]
     if known is None:
-        key = {"ranking_id": ranking.id, "entrant_id": candidate.entrant_id}
-        connection.execute(_INSERT_BEST, candidate.as_best(noise) | key | first_solved)
+        new = {"ranking_id": ranking.id, "entrant_id": candidate.entrant_id, "first_solved_at": candidate.received_at}
+        connection.execute(_INSERT_BEST, candidate.as_best(noise) | new)
     else:
-        if candidate.received_at < known.first_solved_at:
-            connection.execute(_UPDATE_BEST, {**own, **first_solved})
-        if merit(candidate) >= merit(known):
-            return {}
-        connection.execute(_UPDATE_BEST, candidate.as_best(noise) | own)
+        connection.execute(
+            _UPDATE_BEST, candidate.as_best(noise) | {"ranking": ranking.id, "entrant": candidate.entrant_id}
+        )
 
     def between(least: float, most: float) -> list[tuple[float, ...]]:
         return read_figures(connection, _TIMINGS, {"ranking": ranking.id, "least": least, "most": most})

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
 
@@ -16,8 +16,9 @@ from kerneljudge.contest.problems.browsing import current_version
 from kerneljudge.contest.ranking import finals
 from kerneljudge.contest.settings import MEBIBYTE, Settings
 from kerneljudge.contest.site import Site
-from kerneljudge.contest.submissions import quotas
-from kerneljudge.contest.submissions.views import SubmissionView, missed_contest, view_of
+from kerneljudge.contest.submissions import cap, quotas
+from kerneljudge.contest.submissions.lateness import lateness_of
+from kerneljudge.contest.submissions.views import SubmissionView, view_of
 from kerneljudge.contest.tables.accounts import Entrant
 from kerneljudge.contest.tables.blobs import digest_of, store_blob
 from kerneljudge.contest.tables.contests import Contest
@@ -74,9 +75,13 @@ class Receipt:
     board: str
     mode: Mode
     received_at: datetime
-    # It came after the end of its problem's contest, and does not count there. The notice says so in words.
+    # It came too late for its problem's contest, and does not count there.
     practice: bool = False
+    # Says so in words, or that it is late.
     notice: Text | None = None
+    days_late: int = 0
+    # Where the contest has a cap.
+    submissions_left: int | None = None
 
 
 def submit(
@@ -118,11 +123,19 @@ def receiving(site: Site, viewer: Viewer, filenames: Iterable[str], repeatable: 
 
 
 def _receipt(db: Session, submission: Submission, state: queue.JobState) -> Receipt:
-    receipt = Receipt(submission.id, state, submission.board, submission.mode, submission.received_at)
-    if (missed := missed_contest(db, submission)) is None:
-        return receipt
-    notice = say("This came after the end of $contest. It is practice, and does not count there.", contest=missed)
-    return replace(receipt, practice=True, notice=notice)
+    lateness = lateness_of(db, submission)
+    capping = db.get_one(Contest, lateness.capped_by) if lateness.capped_by else None
+    return Receipt(
+        submission.id,
+        state,
+        submission.board,
+        submission.mode,
+        submission.received_at,
+        practice=lateness.missed is not None,
+        notice=lateness.notice,
+        days_late=lateness.days,
+        submissions_left=max(0, cap.left(db, capping, submission) or 0) if capping else None,
+    )
 
 
 def cancel(site: Site, viewer: Viewer, submission_id: int) -> SubmissionView:
@@ -196,7 +209,10 @@ def place(db: Session, settings: Settings, viewer: Viewer, order: Order, receive
     quotas.admit_source(db, settings, viewer, order.source.content)
     if contest:
         finals.wait_for(db, contest, problem.id)
-    return enqueue(db, viewer, entrant, version, order.source, board, order.mode, received_at)
+    submission = enqueue(db, viewer, entrant, version, order.source, board, order.mode, received_at)
+    if contest:
+        cap.admit(db, contest, submission)
+    return submission
 
 
 def enqueue(

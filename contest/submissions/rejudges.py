@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session, aliased, selectinload, undefer
 
-from kerneljudge.contest import audit, inputs, queue
+from kerneljudge.contest import audit, inputs, queue, schedule
 from kerneljudge.contest.errors import Conflict, Invalid, NotFound
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
 from kerneljudge.contest.problems.outdated import is_outdated
@@ -39,6 +39,8 @@ class Selection:
     submission_ids: tuple[int, ...] = ()
     # Only those that an earlier version of the problem judged.
     outdated: bool = False
+    # Not those that came during a contest which has ended, so that its standings and grades stay.
+    spare_ended: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,7 +142,7 @@ def apply_rejudge(site: Site, viewer: Viewer, rejudge_id: int) -> RejudgeView:
             retrial.submission.version_id = retrial.version_id
         # A final measurement was of the result that has just been replaced.
         db.execute(delete(Retrial).where(Retrial.contest_id.is_not(None), Retrial.submission_id.in_(replaced)))
-        updating.rebuild(db, problem_ids)
+        updating.rebuild(db, problem_ids, changed=[contest.id for contest in _ended_contests(db, rejudge)])
         rejudge.state = RejudgeState.APPLIED
         audit.record(db, viewer, "rejudge.apply", rejudge.id, reason=rejudge.reason)
         return _view(db, rejudge)
@@ -172,7 +174,12 @@ def _select(db: Session, viewer: Viewer, selection: Selection) -> Sequence[Submi
         query = query.where(Submission.id.in_([each for each in ids if 0 < each <= inputs.MAX_ID]))
     if selection.outdated:
         query = query.where(is_outdated())
-    submissions = db.scalars(with_names(query).order_by(Submission.id).limit(MAX_SUBMISSIONS + 1)).all()
+    spared = query.where(~schedule.during_ended_contest()) if selection.spare_ended else query
+    submissions = db.scalars(with_names(spared).order_by(Submission.id).limit(MAX_SUBMISSIONS + 1)).all()
+    if not submissions and db.scalar(select(query.exists())):
+        raise Invalid(
+            say("All the submissions that match are in contests that have ended, which were to be left alone.")
+        )
     if not submissions:
         raise Invalid(say("No judged submission matches."))
     if len(submissions) > MAX_SUBMISSIONS:
@@ -203,6 +210,7 @@ def _view(db: Session, rejudge: Rejudge) -> RejudgeView:
     changed = (Retrial.verdict != Retrial.earlier_verdict) & Retrial.verdict.not_in(NOT_THE_CONTESTANTS_FAULT)
     counts = select(func.count(), func.count(Retrial.verdict), func.count().filter(changed))
     total, judged, changed_verdicts = db.execute(counts.where(Retrial.rejudge_id == rejudge.id)).one()
+    ended = _ended_contests(db, rejudge) if rejudge.state is RejudgeState.OPEN else ()
     return RejudgeView(
         id=rejudge.id,
         reason=rejudge.reason,
@@ -212,7 +220,7 @@ def _view(db: Session, rejudge: Rejudge) -> RejudgeView:
         total=total,
         judged=judged,
         changed_verdicts=changed_verdicts,
-        ended_contests=_ended_contests(db, rejudge) if rejudge.state is RejudgeState.OPEN else (),
+        ended_contests=tuple(each.slug for each in ended),
         obsolete=_obsolete(db, rejudge) if rejudge.state is RejudgeState.OPEN else None,
     )
 
@@ -237,15 +245,17 @@ def _obsolete(db: Session, rejudge: Rejudge) -> Text | None:
     )
 
 
-def _ended_contests(db: Session, rejudge: Rejudge) -> tuple[str, ...]:
+def _ended_contests(db: Session, rejudge: Rejudge) -> Sequence[Contest]:
     received = (
         select(Submission.id)
         .join(Retrial)
         .where(Retrial.rejudge_id == rejudge.id, Submission.problem_id == ContestProblem.problem_id)
-        .where(Submission.received_at >= Contest.starts_at, Submission.received_at < Contest.ends_at)
+        .where(Submission.received_at >= Contest.starts_at, Submission.received_at < Contest.closes_at)
     )
-    ended = select(Contest.slug).join(Contest.problems).where(Contest.ends_at <= now(), received.exists())
-    return tuple(db.scalars(ended.distinct().order_by(Contest.slug)))
+    ended = select(Contest).where(
+        Contest.closes_at <= now(), Contest.problems.any(received.exists().correlate_except(Submission, Retrial))
+    )
+    return db.scalars(ended.order_by(Contest.slug)).all()
 
 
 def _change(retrial: Retrial) -> Change:

@@ -6,19 +6,19 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from sqlalchemy import Select, bindparam, select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session, selectinload
 
-from kerneljudge.contest import inputs, privacy, queue, schedule
+from kerneljudge.contest import inputs, queue, schedule
 from kerneljudge.contest.accounts import names
 from kerneljudge.contest.download import Download
 from kerneljudge.contest.errors import Forbidden, Refusal
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
 from kerneljudge.contest.queue.watching import watcher_of
 from kerneljudge.contest.site import Site
+from kerneljudge.contest.submissions.lateness import lateness_of
 from kerneljudge.contest.tables.accounts import Entrant
 from kerneljudge.contest.tables.blobs import load_blob
-from kerneljudge.contest.tables.contests import Contest, ContestProblem
 from kerneljudge.contest.tables.submissions import Retrial, Submission
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.contest.visibility import (
@@ -37,16 +37,6 @@ from kerneljudge.judge.text import Text, say
 ENDED = (queue.JobState.FINISHED, queue.JobState.CANCELLED)
 # A stream then ends, and the client's next request has its token checked again.
 WATCH_SECONDS = 600
-
-_LAST_CONTEST = (
-    select(Contest.title, Contest.ends_at)
-    .join(Contest.problems)
-    .where(ContestProblem.problem_id == bindparam("problem"), Contest.starts_at <= bindparam("at"))
-    .join(Submission, Submission.id == bindparam("submission"))
-    .where(~Contest.private | privacy.sender_is_in(Contest.id))
-    .order_by(Contest.starts_at.desc())
-    .limit(1)
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,8 +75,12 @@ class SubmissionView(SubmissionSummary):
     result: Result | None
     # From the end of its contest, if it was among the leaders.
     final_result: Result | None
-    # It came after the end of its problem's contest, and does not count there.
+    # It came too late for its problem's contest, and does not count there.
     practice: bool = False
+    # For its entrant and the organizers: above zero, it is graded with a penalty and not ranked.
+    days_late: int = 0
+    # Either of these in words.
+    deadline_notice: Text | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,12 +155,8 @@ def watch(site: Site, viewer: Viewer, submission_id: int) -> AsyncIterator[Submi
 
 
 def missed_contest(db: Session, submission: Submission) -> str | None:
-    """The title of the contest after whose end a ranked submission came, unless another had begun by then."""
-    if submission.mode is not Mode.RANKED:
-        return None
-    wanted = {"submission": submission.id, "problem": submission.problem_id, "at": submission.received_at}
-    last = db.connection().execute(_LAST_CONTEST, wanted).first()
-    return last.title if last and last.ends_at <= submission.received_at else None
+    """The title of the contest for which a ranked submission came too late, unless another had begun by then."""
+    return lateness_of(db, submission).missed
 
 
 def with_names(query: Select[Submission]) -> Select[Submission]:
@@ -196,7 +186,7 @@ def view_of(db: Session, viewer: Viewer, submission: Submission) -> SubmissionVi
     readable = may_read_source(db, viewer, submission)
     inside = viewer.is_organizer or is_own(viewer, submission)
     status = queue.status(db, submission.job)
-    judged = submission.verdict is not None
+    judged, lateness = submission.verdict is not None, lateness_of(db, submission)
     return SubmissionView(
         **vars(summary_of(submission)),
         version=submission.version.number,
@@ -210,7 +200,9 @@ def view_of(db: Session, viewer: Viewer, submission: Submission) -> SubmissionVi
         notice=status.notice,
         result=_shown(submission.result, viewer, readable) if judged else None,
         final_result=_shown(_final_result(db, viewer, submission), viewer, readable) if judged else None,
-        practice=missed_contest(db, submission) is not None,
+        practice=lateness.missed is not None,
+        days_late=lateness.days if inside else 0,
+        deadline_notice=lateness.notice if inside else None,
     )
 
 
