@@ -1,11 +1,13 @@
 """The API as one application. `serve` adds the pages and the health routes to it."""
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.responses import JSONResponse
 
 from kerneljudge import __version__
 from kerneljudge.api import errors
 from kerneljudge.api.admission import Admission
 from kerneljudge.api.body_limit import BodyLimit
+from kerneljudge.api.private_site import OPENAPI, refuse_visitors
 from kerneljudge.api.routes import (
     accounts,
     batches,
@@ -40,7 +42,11 @@ def create_app(site: Site) -> FastAPI:
         # FastAPI's own explorers load from a CDN.
         docs_url=None,
         redoc_url=None,
+        # FastAPI's own route for it has no dependencies.
+        openapi_url=None,
+        dependencies=[Depends(refuse_visitors)],
     )
+    app.add_api_route(OPENAPI, lambda: JSONResponse(app.openapi()), methods=["GET", "HEAD"], include_in_schema=False)
     app.state.site = site
     # A request passes them from the last to the first.
     app.add_middleware(SignedUploads, prefix=PREFIX)

@@ -31,7 +31,12 @@ class Settings(BaseSettings):
     # How many processes of one `serve` answer requests. None: one for each core, and at most 4.
     http_processes: int | None = Field(default=None, ge=1, le=64)
 
-    sign_up: SignUp = SignUp.OPEN
+    # Visitors get nothing but signing in.
+    private: bool = False
+    # With it as their bearer token, Prometheus and KEDA read the metrics of a private site.
+    metrics_secret: SecretStr | None = None
+    # A site that anyone can join would not be private.
+    sign_up: SignUp = Field(default_factory=lambda given: SignUp.INVITATION if given.get("private") else SignUp.OPEN)
     session_days: PositiveInt = 30
     # Failed sign-ins within a quarter of an hour. A whole classroom may share one address.
     sign_in_failures_per_name: PositiveInt = 10

@@ -13,6 +13,10 @@ from kerneljudge.web.repeats import act_once
 from kerneljudge.web.routes import ROUTERS
 from kerneljudge.web.routes.client import download_wheel
 from kerneljudge.web.security import SecurityHeaders
+from kerneljudge.web.visit import Visiting
+
+# The preferences are the language and the theme.
+OPEN_TO_VISITORS = ("/sign-in", "/sign-up", "/sign-out", "/reset-password", "/preferences")
 
 
 class Assets(StaticFiles):
@@ -33,8 +37,16 @@ class HeadAsGet:
         await self._app({**scope, "method": "GET"} if scope.get("method") == "HEAD" else scope, receive, send)
 
 
+async def refuse_visitors(visit: Visiting) -> None:
+    """On a private site. Every route depends on this, so a new one is closed too."""
+    if visit.site.settings.private and not visit.path.startswith(OPEN_TO_VISITORS):
+        visit.viewer.require_user()
+
+
 def create_pages(site: Site) -> ASGIApp:
-    app = FastAPI(openapi_url=None, dependencies=[Depends(check_form_token), Depends(act_once, scope="function")])
+    # The form is read first, so that someone whose session has ended gets back what they had typed.
+    checks = [Depends(check_form_token), Depends(refuse_visitors), Depends(act_once, scope="function")]
+    app = FastAPI(openapi_url=None, dependencies=checks)
     app.state.site = site
     for router in ROUTERS:
         app.include_router(router)

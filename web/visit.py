@@ -27,7 +27,7 @@ from kerneljudge.web.languages import choose_language
 from kerneljudge.web.refused import Refused, Typed
 from kerneljudge.web.rendering import environment, url
 
-SESSION = "kj_session"
+SESSION = tokens.SESSION_COOKIE
 # Stands in for the session in the form token of someone who is not signed in.
 VISITOR = "kj_visitor"
 NOTICE = "kj_notice"

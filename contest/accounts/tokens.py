@@ -16,6 +16,7 @@ from kerneljudge.contest.tables.base import UtcDateTime, now
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.judge.text import say
 
+SESSION_COOKIE = "kj_session"
 MAX_API_TOKENS = 100
 # Past it, a user's oldest browser session ends.
 MAX_SESSIONS = 100

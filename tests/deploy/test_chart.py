@@ -24,8 +24,13 @@ VALUES = {
     "bundled-with-own-secrets": ["--set", "postgresql.existingSecret=own,redis.existingSecret=own"],
     "plain": ["--set", "networkPolicy.enabled=false,ingress.enabled=true,ingress.host=judge.test,server.replicas=1"],
     "scaled-from-zero": ["--set", "keda.enabled=true,builders.replicas=0,pools.cpu.replicas=0,pools.cpu.maxReplicas=3"],
+    "private": ["--set", "settings.PRIVATE=true,keda.enabled=true,serviceMonitor.enabled=true"],
 }
-OPERATORS = [("keda.sh", "v1alpha1", "ScaledObject"), ("monitoring.coreos.com", "v1", "ServiceMonitor")]
+OPERATORS = [
+    ("keda.sh", "v1alpha1", "ScaledObject"),
+    ("keda.sh", "v1alpha1", "TriggerAuthentication"),
+    ("monitoring.coreos.com", "v1", "ServiceMonitor"),
+]
 
 
 def named(objects, kind, name):
@@ -148,6 +153,20 @@ def test_each_pool_gets_one_whole_device_and_its_placement():
     assert "replicas" not in sliced
     trigger = named(objects, "ScaledObject", "h100-mig-1g-10gb")["spec"]["triggers"][0]["metadata"]
     assert trigger["valueLocation"] == 'kerneljudge_demand{pool="h100-mig-1g.10gb"}'
+
+
+def test_a_private_site_shares_one_secret_with_those_who_read_its_metrics():
+    objects = render(*VALUES["private"])
+    secret = {"name": named(objects, "Secret", "metrics")["metadata"]["name"], "key": "token"}
+    (server,) = named(objects, "Deployment", "server")["spec"]["template"]["spec"]["containers"]
+    variables = {each["name"]: each.get("value") or each["valueFrom"] for each in server["env"]}
+    assert variables["KERNELJUDGE_PRIVATE"] == "true"
+    assert variables["KERNELJUDGE_METRICS_SECRET"] == {"secretKeyRef": secret}
+    assert named(objects, "ServiceMonitor", "server")["spec"]["endpoints"][0]["authorization"]["credentials"] == secret
+    (trigger,) = named(objects, "ScaledObject", "builder")["spec"]["triggers"]
+    authentication = named(objects, "TriggerAuthentication", trigger["authenticationRef"]["name"])
+    assert trigger["metadata"]["authMode"] == "bearer"
+    assert authentication["spec"]["secretTargetRef"] == [secret | {"parameter": "token"}]
 
 
 def test_workers_may_reach_only_names_the_database_and_the_broker():

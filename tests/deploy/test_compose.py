@@ -30,9 +30,12 @@ def test_every_lasting_service_is_checked_and_none_holds_a_secret_or_a_privilege
 
 
 def test_settings_in_the_env_file_arrive(tmp_path):
-    (tmp_path / ".env").write_text("KERNELJUDGE_SIGN_UP=closed\nLISTEN=0.0.0.0:80\nWORKER_BASE=ubuntu:24.04\n")
+    (tmp_path / ".env").write_text(
+        "KERNELJUDGE_SIGN_UP=closed\nKERNELJUDGE_PRIVATE=true\nLISTEN=0.0.0.0:80\nWORKER_BASE=ubuntu:24.04\n"
+    )
     services = compose(tmp_path)["services"]
     assert services["server"]["environment"]["KERNELJUDGE_SIGN_UP"] == "closed"
+    assert services["server"]["environment"]["KERNELJUDGE_PRIVATE"] == "true"
     assert services["server"]["ports"][0]["published"] == "80"
     assert services["builder"]["build"]["args"] == {"WORKER_BASE": "ubuntu:24.04"}
 

@@ -95,7 +95,7 @@ def reset_password(visit: Visiting, code: Field[str] = "", password: Field[str] 
 @router.post("/sign-out")
 def sign_out(visit: Visiting) -> Response:
     sign_in.sign_out(visit.site, visit.session)
-    response = visit.redirect("/", say("You are signed out."))
+    response = visit.redirect("/sign-in" if visit.site.settings.private else "/", say("You are signed out."))
     response.delete_cookie(SESSION)
     # A sign-in form that Back brings up is then a new one, and not a repeat that gets the ended session again.
     response.delete_cookie(VISITOR)

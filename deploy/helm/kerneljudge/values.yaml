@@ -7,7 +7,7 @@ images:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# KERNELJUDGE_* variables without their prefix, for every pod, such as SIGN_UP: invitation.
+# KERNELJUDGE_* variables without their prefix, for every pod, such as SIGN_UP: invitation or PRIVATE: true.
 # OWN_CONTAINER: true lets compute-sanitizer and Nsight Compute run in pods: see docs/sandbox.md.
 settings: {}
 
@@ -110,6 +110,10 @@ keda:
   # Queued plus running jobs for each pod.
   jobsPerWorker: 4
   cooldownSeconds: 600
+
+metrics:
+  # With settings.PRIVATE: a Secret whose key `token` lets KEDA and Prometheus read /metrics. Empty draws one.
+  existingSecret: ""
 
 serviceMonitor:
   enabled: false

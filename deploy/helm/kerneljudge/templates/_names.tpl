@@ -32,7 +32,13 @@ metadata:
     app.kubernetes.io/managed-by: {{ $root.Release.Service }}
 {{- end }}
 
-{{/* root, "postgresql" or "redis" */}}
+{{/* Not empty if /metrics needs a secret, and KEDA or Prometheus must be given it. */}}
+{{- define "kerneljudge.guardsMetrics" -}}
+{{- $private := has (lower (toString .Values.settings.PRIVATE)) (list "true" "t" "1" "yes" "y" "on") -}}
+{{- if and $private (or .Values.keda.enabled .Values.serviceMonitor.enabled .Values.metrics.existingSecret) }}yes{{ end -}}
+{{- end }}
+
+{{/* root, "postgresql", "redis" or "metrics" */}}
 {{- define "kerneljudge.secretName" -}}
 {{- (get (first .).Values (last .)).existingSecret | default (include "kerneljudge.name" .) -}}
 {{- end }}

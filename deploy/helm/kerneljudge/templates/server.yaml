@@ -30,6 +30,9 @@ spec:
             {{- /* Replicas do the scaling, and each process would open its own connections to the database. */}}
             - { name: KERNELJUDGE_HTTP_PROCESSES, value: "1" }
             {{- end }}
+            {{- if include "kerneljudge.guardsMetrics" . }}
+            {{- include "kerneljudge.fromSecret" (list . "KERNELJUDGE_METRICS_SECRET" "metrics" "token") | nindent 12 }}
+            {{- end }}
             - { name: FORWARDED_ALLOW_IPS, value: {{ quote .Values.server.trustedProxies }} }
             {{- if and $ingress.enabled (not .Values.settings.PUBLIC_URL) }}
             - name: KERNELJUDGE_PUBLIC_URL
@@ -83,5 +86,11 @@ spec:
   selector:
     matchLabels: {{- include "kerneljudge.selector" $this | nindent 6 }}
   endpoints:
-    - { port: http, path: /metrics, interval: {{ .Values.serviceMonitor.interval }} }
+    - port: http
+      path: /metrics
+      interval: {{ .Values.serviceMonitor.interval }}
+      {{- if include "kerneljudge.guardsMetrics" . }}
+      authorization:
+        credentials: { name: {{ include "kerneljudge.secretName" (list . "metrics") | quote }}, key: token }
+      {{- end }}
 {{- end }}

@@ -68,6 +68,11 @@ spec:
         format: prometheus
         valueLocation: {{ printf "kerneljudge_demand{pool=%q}" $name | squote }}
         targetValue: {{ quote $.Values.keda.jobsPerWorker }}
+      {{- if include "kerneljudge.guardsMetrics" $ }}
+        authMode: bearer
+      authenticationRef:
+        name: {{ include "kerneljudge.name" (list $ "metrics") }}
+      {{- end }}
 {{- end }}
 {{- end }}
 {{- end }}
