@@ -201,6 +201,10 @@ void solve(const float* x, float* y, int n, int) {
   cudaStream_t stream;
   cudaStreamCreate(&stream);
   cudaMalloc(&copy, n * sizeof(float));
+  cudaMemcpy(copy, host_factors, sizeof(float), cudaMemcpyHostToDevice);
+  cudaMemset(copy, 0, sizeof(short));
+  cudaMemcpy(on_host, copy, sizeof(float), cudaMemcpyDeviceToHost);
+  EXPECT(on_host[0] == 6);
   cudaMemcpyAsync(copy, x, n * sizeof(float), cudaMemcpyDeviceToDevice, stream);
   cudaFuncSetAttribute(last::negate, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536);
   last::negate<<<4, 64, 65536, stream>>>(copy, reinterpret_cast<float4*>(y), n / 4);

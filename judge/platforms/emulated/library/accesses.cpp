@@ -44,6 +44,10 @@ void check_bounds(const Region& region, uintptr_t address, size_t size, bool wri
         ptrdiff_t(address - region.start), region.size, region.name);
 }
 
+void check_range(const void* address, size_t bytes, bool writes, uintptr_t code) {
+  if (const Region* region = region_near(uintptr_t(address))) check_bounds(*region, uintptr_t(address), bytes, writes, code);
+}
+
 void start_watching(Region& region, uintptr_t code) {
   region.launch = schedule.launch_start;
   if (!region.cells) region.cells = (Cell*)calloc((&region == &dynamic ? MOST_SHARED_BYTES : region.size) / 4 + 1, sizeof(Cell));
@@ -133,8 +137,15 @@ void wipe_shared_memory() {
   for (const Region* region : shared_in_use) memset((void*)region->start, 0xff, region->size);
 }
 
-void check_range(const void* address, size_t bytes, bool writes) {
-  if (const Region* region = region_near(uintptr_t(address))) check_bounds(*region, uintptr_t(address), bytes, writes, CALLER);
+void copy_bytes(void* to, const void* from, size_t bytes) {
+  check_range(from, bytes, false, CALLER);
+  check_range(to, bytes, true, CALLER);
+  memmove(to, from, bytes);
+}
+
+void fill_bytes(void* to, int byte, size_t bytes) {
+  check_range(to, bytes, true, CALLER);
+  memset(to, byte, bytes);
 }
 
 void check_alignment(const void* address, size_t alignment) { check_aligned(uintptr_t(address), alignment, CALLER); }

@@ -165,9 +165,7 @@ KERNELJUDGE_INLINE cudaError_t cudaMemcpy(void* to, const void* from, size_t byt
   if (!to || !from || (to_device && !kerneljudge_::is_device_memory(to)) ||
       (from_device && !kerneljudge_::is_device_memory(from)))
     return kerneljudge_::require(false);
-  kerneljudge_::check_range(from, bytes, false);
-  kerneljudge_::check_range(to, bytes, true);
-  return memmove(to, from, bytes), cudaSuccess;
+  return kerneljudge_::copy_bytes(to, from, bytes), cudaSuccess;
 }
 KERNELJUDGE_INLINE cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                                                cudaStream_t = nullptr) {
@@ -185,8 +183,7 @@ KERNELJUDGE_INLINE cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, cons
 KERNELJUDGE_INLINE cudaError_t cudaMemset(void* to, int byte, size_t bytes) {
   if (!bytes) return cudaSuccess;
   if (!kerneljudge_::is_device_memory(to)) return kerneljudge_::require(false);
-  kerneljudge_::check_range(to, bytes, true);
-  return memset(to, byte, bytes), cudaSuccess;
+  return kerneljudge_::fill_bytes(to, byte, bytes), cudaSuccess;
 }
 KERNELJUDGE_INLINE cudaError_t cudaMemsetAsync(void* to, int byte, size_t bytes, cudaStream_t = nullptr) {
   return cudaMemset(to, byte, bytes);

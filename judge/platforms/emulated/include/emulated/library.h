@@ -87,8 +87,10 @@ constexpr Element element_of(int rows, int columns, int lane, int index) {
 enum class Memory { Device, Tensor, Managed };
 void* allocate(size_t bytes, Memory kind);
 bool release(void* address);
-// For the host's copies, which may touch any memory but not go past its end.
-void check_range(const void* address, size_t bytes, bool writes);
+// The host's, which may touch any memory but not go past its end. Not inline: g++ would turn a short one into a plain
+// store, and that would be taken for host code that writes device memory.
+void copy_bytes(void* to, const void* from, size_t bytes);
+void fill_bytes(void* to, int byte, size_t bytes);
 bool is_device_memory(const void* address);
 void check_alignment(const void* address, size_t alignment);
 bool declare_shared(void* address, size_t bytes, const char* name);
