@@ -480,7 +480,7 @@ def too_many_builds() -> Result:
 
 def _cases(problem: Problem, device: Device, mode: Mode) -> tuple[Case, ...]:
     """Public cases go first, since a submission could print there what it saw in a hidden one."""
-    cases = sorted(problem.cases[device.kind], key=lambda case: case.hidden)
+    cases = sorted(problem.cases_on(device), key=lambda case: case.hidden)
     return tuple(case for case in cases if mode is Mode.RANKED or not case.hidden)
 
 

@@ -74,6 +74,7 @@ class CaseTable(Table, frozen=True, kw_only=True):
     name: Label
     hidden: bool = False
     timed: bool = True
+    emulated: bool = True
     sizes: Sizes = {}
     # Sizes that replace those above on `cpu`.
     cpu: Sizes = {}
@@ -183,6 +184,7 @@ def _case(table: CaseTable, kind: DeviceKind, manifest: Manifest, reference: Out
         name=table.name,
         hidden=table.hidden,
         timed=table.timed,
+        emulated=table.emulated,
         sizes=sizes,
         bytes=amount("bytes", table.bytes, work.bytes),
         flops=amount("flops", table.flops, work.flops),

@@ -7,7 +7,7 @@ from enum import StrEnum
 from importlib.util import decode_source
 from typing import Any
 
-from kerneljudge.judge.device import DeviceKind
+from kerneljudge.judge.device import Device, DeviceKind
 from kerneljudge.judge.files import pack_zip, text_of
 from kerneljudge.judge.languages import is_compiled
 from kerneljudge.judge.options import Dtype, Options
@@ -71,6 +71,8 @@ class Case:
     hidden: bool = False
     # A case that is not timed is only checked.
     timed: bool = True
+    # False if it is too large for the emulator.
+    emulated: bool = True
     # Set as globals of the reference module before `get_init_inputs` and `get_inputs` are called.
     sizes: dict[str, Any] = field(default_factory=dict)
     # The least that one call must move and compute.
@@ -164,6 +166,12 @@ class Problem:
         # The first is the one that a page opens with.
         names = sorted(own, key=lambda name: (not is_compiled(name), name == "pytorch.py", name))
         return {name: text_of(own[name]) for name in names if self.function}
+
+    def cases_on(self, device: Device) -> tuple[Case, ...]:
+        """The emulator leaves out those that are too large for it, unless no public one would be left."""
+        cases = self.cases[device.kind]
+        small = tuple(case for case in cases if case.emulated)
+        return small if device.platform.emulates and not all(case.hidden for case in small) else cases
 
     def called_with(self, **options: Any) -> "Problem":
         """With some of its `CallOptions` replaced."""

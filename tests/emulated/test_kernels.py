@@ -1,10 +1,12 @@
 import importlib.util
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from kerneljudge.judge import Judge, Submission, Verdict
+from kerneljudge.judge import DeviceKind, Judge, Submission, Verdict, load_problem
+from kerneljudge.judge.problem.model import Case
 from kerneljudge.judge.result import Flag
 
 SOURCES = Path(__file__).with_name("sources")
@@ -53,6 +55,19 @@ def test_a_hidden_case_gives_its_verdict_but_no_details(emulator, negation):
     assert result.verdict is Verdict.WRONG_ANSWER
     assert "__syncthreads" in str(result.cases[0].explanation[0])
     assert "__syncthreads" not in str(result.for_contestant().to_dict())
+
+
+def test_a_case_that_is_too_large_is_left_out_unless_it_is_the_only_one(emulator):
+    right, large = Case(name="right", sizes={"which": 24}), Case(name="large", sizes={"which": 6}, emulated=False)
+
+    def judged(*cases):
+        problem = replace(load_problem(SOURCES / "negation"), cases=dict.fromkeys(DeviceKind, cases))
+        return emulator.judge(problem, Submission.read(SOURCES / "faults.cu"))
+
+    result = judged(right, large)
+    assert (result.verdict, [case.name for case in result.cases]) == (Verdict.ACCEPTED, ["right"]), result.message
+    assert any("were left out" in str(note) for note in result.notes)
+    assert judged(large).verdict is Verdict.WRONG_ANSWER
 
 
 def test_load_inline_runs_unchanged_and_a_fault_has_its_line_in_the_python_file(emulator, negation):

@@ -87,7 +87,7 @@ x = [1]
 import ctypes
 
 import torch
-from core.challenge_base import ChallengeBase, OutTensor, RandnTensor
+from core.challenge_base import ChallengeBase, RandnTensor
 
 
 class Challenge(ChallengeBase):
@@ -114,7 +114,7 @@ class Challenge(ChallengeBase):
 
     def literal(self, values):
         x = torch.tensor(values, device=self.device)
-        return {"n": len(x), "x": x, "total": x * 0, "above": OutTensor((1,), dtype="int32"), "step": 0.5}
+        return {"n": len(x), "x": x, "total": x * 0, "above": torch.empty(1, dtype=torch.int32), "step": 0.5}
 
     def generate_example_test(self):
         return self.literal([1.0, -2.0])

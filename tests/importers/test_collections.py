@@ -5,6 +5,7 @@ import pytest
 from kerneljudge.judge import Submission, Verdict, load_problem
 from kerneljudge.judge.conventions import starters
 from kerneljudge.judge.conventions.practice import practice_files
+from kerneljudge.judge.device import find_device
 from kerneljudge.judge.problem import problem_from_files
 from kerneljudge.judge.problem.vetting import vet
 from kerneljudge.judge.result import Flag
@@ -64,6 +65,9 @@ def test_cases_tolerances_and_words_come_along(problems):
         ("performance", True),
     ]
     assert cases("spread") == [("sample", False), ("5000 rows", True), ("5001 rows", True)]
+    small = {slug: [case.name for case in each.cases_on(find_device("emulated"))] for slug, each in problems.items()}
+    assert (small["damp-v2"], small["3-tally"]) == (["test F=3"], ["example", "functional 1", "functional 2"])
+    assert small["spread"] == ["sample", "5000 rows", "5001 rows"]
     tally, spread, (picked,) = problems["3-tally"], problems["spread"], problems["pick-rows"].cases["cpu"]
     assert (tally.title, tally.difficulty, tally.allclose.atol) == ("Tally", "medium", 1e-5)
     assert tally.statements["en"] == (
@@ -94,6 +98,7 @@ def test_the_starters_of_a_problem_without_a_function_stay_private():
 
 TALLY = "def solve(x, total, above, step, n):\n    total += step * x\n    above[:] = (x > 0).sum()\n"
 TALLY_IN_C = """\
+#include "solve.h"
 #include <stddef.h>
 extern "C" void solve(float* x, float* total, unsigned* above, float step, size_t n) {
   for (size_t i = 0; i < n; i++) { total[i] += step * x[i]; *above += x[i] > 0; }

@@ -65,6 +65,15 @@ def test_starter_runs_as_it_is(judge, name):
     assert result.verdict == "wrong_answer", result.message + result.log
 
 
+def test_solve_may_be_a_function_of_the_cute_dsl(judge):
+    kernels = example("CuTe DSL").content.partition(b"class ModelNew")[0]
+    solve = (
+        b"@cute.jit\ndef solve(a: cute.Tensor, b: cute.Tensor, c: cute.Tensor, n: cute.Uint32):\n    launch(a, b, c)\n"
+    )
+    result = judge.judge(replace(ADD, function="solve"), Submission("a.py", kernels + solve), mode="test")
+    assert result.verdict == "accepted", result.message + result.log
+
+
 def test_triton_compiles_nothing_in_the_run_and_tunes_only_once(judge):
     submission = example("Triton", "@triton.autotune", TELLING + "@triton.autotune")
     first, second = (judge.judge(ADD, submission, mode="test") for _ in range(2))

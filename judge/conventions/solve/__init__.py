@@ -37,7 +37,11 @@ class Solve(Convention):
 
     def with_wrapper(self, problem: Problem, main: str, source: bytes, *, cuda: bool) -> dict[str, bytes]:
         wrapper = wrapper_source(parse_entry(problem.entry), cuda=cuda, function=self.entry)
-        return {main: source + wrapper.encode(), "include/kerneljudge.h": GENERIC_HEADER.encode()}
+        headers = {"include/kerneljudge.h": GENERIC_HEADER.encode()}
+        if problem.function == "solve":
+            # LeetGPU's earlier starter code includes it, for the declaration of `solve`.
+            headers["include/solve.h"] = b""
+        return {main: source + wrapper.encode(), **headers}
 
 
 CONVENTION = Solve()

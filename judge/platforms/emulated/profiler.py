@@ -52,6 +52,10 @@ class EmulatedProfiler(Profiler):
         cases = tuple(replace(case, log=without_findings(case.log)) for case in result.cases)
         result = replace(result, log=without_findings(result.log), cases=cases)
         if result.verdict is Verdict.ACCEPTED:
+            problem, device = self._reruns.problem, self._reruns.device
+            if problem.cases_on(device) != problem.cases[device.kind]:
+                left_out = say("Some cases are too large for the emulator, and were left out.")
+                result = replace(result, notes=(*result.notes, left_out))
             return self._noted(result, _of_kinds(public, CAUSES))
         findings = [*public, *hidden]
         if result.verdict is Verdict.TIME_LIMIT:

@@ -17,7 +17,14 @@ from kerneljudge.judge.problem.loading import slugify
 from kerneljudge.judge.problem.model import DATA_FOLDER, STARTERS_FOLDER, ProblemError
 from kerneljudge.judge.problem.outline import outline
 from kerneljudge.judge.problem.porting import stand_ins
-from kerneljudge.judge.problem.porting.documents import MAX_CASES, case_name, from_json, manifest_file, too_many_cases
+from kerneljudge.judge.problem.porting.documents import (
+    EMULATED_ELEMENTS,
+    MAX_CASES,
+    case_name,
+    from_json,
+    manifest_file,
+    too_many_cases,
+)
 from kerneljudge.judge.problem.porting.drawing import DRAWING, drawn
 from kerneljudge.judge.problem.porting.joining import globals_for, join, with_sizes
 from kerneljudge.judge.problem.porting.requirements import lacking_packages, require_packages, rules_for
@@ -188,6 +195,7 @@ class DefinitionJson(Importer):
         names = globals_for((name for _, sizes in rows for name in sizes), reference)
         cases = [
             {"name": case_name(workload.axes), "sizes": {names[name]: size for name, size in sizes.items()}}
+            | {"emulated": _elements(definition, sizes) <= EMULATED_ELEMENTS}
             | ({} if checked else _comparison(tolerance))
             for (workload, sizes), tolerance in zip(rows, tolerances, strict=True)
         ]
@@ -289,6 +297,13 @@ def _axes(definition: _Definition, workload: _Workload) -> dict[str, int]:
             except FormulaError as error:
                 raise ProblemError(say("The axis $name: $reason.", name=name, reason=error.text)) from error
     return sizes
+
+
+def _elements(definition: _Definition, sizes: dict[str, Any]) -> int:
+    shapes = (each.shape or () for each in (*definition.inputs.values(), *definition.outputs.values()))
+    return sum(
+        math.prod(int(axis) if str(axis).isdigit() else sizes.get(str(axis), 1) for axis in each) for each in shapes
+    )
 
 
 def _stored(given: _Input, definition_file: Path) -> tuple[str, bytes]:

@@ -170,7 +170,8 @@ def _cases(task: _Task, names: dict[str, str]) -> Iterator[dict[str, object]]:
         for case in cases:
             sizes = {key: size for key, size in case.items() if key != "seed"}
             name = case_name(sizes) if timed else f"test {case_name(sizes)}"
-            yield {"name": name, "timed": timed, "sizes": {names[key]: size for key, size in sizes.items()}}
+            by_global = {names[key]: size for key, size in sizes.items()}
+            yield {"name": name, "timed": timed, "emulated": not timed, "sizes": by_global}
 
 
 def _starters(path: Path, task: _Task) -> dict[str, bytes]:

@@ -11,13 +11,24 @@ from kerneljudge.judge.problem.authoring import Draft
 from kerneljudge.judge.problem.importers import Importer, Unfinished
 from kerneljudge.judge.problem.loading import slugify
 from kerneljudge.judge.problem.model import STARTERS_FOLDER
-from kerneljudge.judge.problem.porting.documents import MAX_CASES, from_json, manifest_file, too_many_cases
+from kerneljudge.judge.problem.porting.documents import (
+    EMULATED_ELEMENTS,
+    MAX_CASES,
+    from_json,
+    manifest_file,
+    too_many_cases,
+)
 from kerneljudge.judge.problem.porting.html import markdown_of
 from kerneljudge.judge.problem.porting.joining import join
 from kerneljudge.judge.problem.porting.requirements import require_packages, several_gpus
 from kerneljudge.judge.text import say
 
-_STARTERS = {"starter.cu": "solution.cu", "starter.triton.py": "triton_kernel.py", "starter.pytorch.py": "pytorch.py"}
+_STARTERS = {
+    "starter.cu": "solution.cu",
+    "starter.triton.py": "triton_kernel.py",
+    "starter.cute.py": "cute_dsl_kernel.py",
+    "starter.pytorch.py": "pytorch.py",
+}
 
 # In place of the collection's core.challenge_base.
 _BASE = """
@@ -60,7 +71,10 @@ def list_cases():
     return {
         **{key: getattr(challenge, key) for key in ("name", "atol", "rtol", "num_gpus") if hasattr(challenge, key)},
         "parameters": [[name, c_type(kind), way] for name, (kind, way) in challenge.get_solve_signature().items()],
-        "functional_tests": len(challenge.generate_functional_test()),
+        "functional_tests": [
+            sum(each.numel() for each in test.values() if torch.is_tensor(each))
+            for test in challenge.generate_functional_test()
+        ],
     }
 """
 
@@ -77,8 +91,15 @@ class Model(torch.nn.Module):
         return {written}
 
 
+class ZerosForEmpty(torch.overrides.TorchFunctionMode):
+    # Many published solutions add to an output that the challenge has made with torch.empty.
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        made = function(*args, **(kwargs or dict()))
+        return made.zero_() if function in (torch.empty, torch.empty_like) else made
+
+
 def get_inputs():
-    with secret_seeds():
+    with secret_seeds(), ZerosForEmpty():
         if test_kind == "functional":
             # They come all at once, and are not timed.
             functional_tests[:] = functional_tests or challenge.generate_functional_test()
@@ -100,7 +121,8 @@ class _Challenge(Struct):
     atol: float
     rtol: float
     parameters: list[tuple[str, str, Literal["in", "out", "inout"]]]
-    functional_tests: int
+    # The elements of each.
+    functional_tests: list[int]
     num_gpus: int = 1
 
 
@@ -132,8 +154,13 @@ def _finish(path: Path, listing: bytes) -> Draft:
         names=", ".join(names), keywords=", ".join(f"{name}={name}" for name in names), written=", ".join(written)
     )
     functional = [
-        {"name": f"functional {number}", "timed": False, "sizes": {"test_kind": "functional", "test_number": number}}
-        for number in range(1, min(challenge.functional_tests, MAX_CASES - 2) + 1)
+        {
+            "name": f"functional {number}",
+            "timed": False,
+            "emulated": elements <= EMULATED_ELEMENTS,
+            "sizes": {"test_kind": "functional", "test_number": number},
+        }
+        for number, elements in enumerate(challenge.functional_tests[: MAX_CASES - 2], 1)
     ]
     files = manifest_file(
         challenge.name,
@@ -141,7 +168,7 @@ def _finish(path: Path, listing: bytes) -> Draft:
         [
             {"name": "example", "timed": False, "sizes": {"test_kind": "example"}},
             *functional,
-            {"name": "performance", "sizes": {"test_kind": "performance"}},
+            {"name": "performance", "emulated": False, "sizes": {"test_kind": "performance"}},
         ],
         path.parent.name,
         function="solve",
@@ -162,6 +189,6 @@ def _finish(path: Path, listing: bytes) -> Draft:
         files["statement.en.md"] = markdown_of(html).encode()
         if "<svg" in html:
             notes.append(say("The statement's SVG drawing was left out."))
-    if len(functional) < challenge.functional_tests:
+    if len(functional) < len(challenge.functional_tests):
         notes.append(too_many_cases())
     return Draft(slugify(path.name), files, tuple(notes))

@@ -13,7 +13,14 @@ from kerneljudge.judge.problem.importers import Importer, Unfinished
 from kerneljudge.judge.problem.loading import slugify
 from kerneljudge.judge.problem.model import STARTERS_FOLDER, ProblemError
 from kerneljudge.judge.problem.outline import parse_python
-from kerneljudge.judge.problem.porting.documents import MAX_CASES, from_json, from_yaml, manifest_file, too_many_cases
+from kerneljudge.judge.problem.porting.documents import (
+    EMULATED_FLOPS,
+    MAX_CASES,
+    from_json,
+    from_yaml,
+    manifest_file,
+    too_many_cases,
+)
 from kerneljudge.judge.problem.porting.joining import join
 from kerneljudge.judge.problem.porting.requirements import require_packages, rules_for
 from kerneljudge.judge.text import say
@@ -184,7 +191,8 @@ def _finish(path: Path, source: bytes, name: str, listing: bytes) -> Draft:
     front, statement = _statement(path)
     cases: list[dict[str, object]] = [{"name": "sample", "timed": False, "sizes": {"test_number": 0}}]
     cases = cases * definition.has_sample + [
-        {"name": test.name, "sizes": {"test_number": number}} | ({"flops": round(test.flops)} if test.flops else {})
+        {"name": test.name, "emulated": 0 < test.flops <= EMULATED_FLOPS, "sizes": {"test_number": number}}
+        | ({"flops": round(test.flops)} if test.flops else {})
         for number, test in enumerate(definition.tests, 1)
     ]
     files = manifest_file(

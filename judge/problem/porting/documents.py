@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 MAX_YAML_BYTES = 256 << 10
 MAX_CASES = 64
+# Of a case that the emulator gets through in seconds: the elements of its tensors, or else its arithmetic.
+EMULATED_ELEMENTS, EMULATED_FLOPS = 1 << 18, 1 << 22
 
 
 def from_json(name: str, content: bytes, shape: type[T]) -> T:
