@@ -1,0 +1,45 @@
+"""For benchmarks that judge many files and time none: several judges on one device, and a JSON line for each job."""
+
+import argparse
+import json
+import tempfile
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from kerneljudge.judge import Judge
+
+Row = dict[str, Any]
+Job = Callable[[Judge], Row]
+
+
+def parser_for(description: str | None, device: str | None = None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--out", type=Path, required=True, help="a job that this file has already is not done again")
+    parser.add_argument("--device", default=device)
+    parser.add_argument("--at-once", type=int, default=1, help="how many judges share the device")
+    return parser
+
+
+def read_rows(path: Path) -> dict[str, Row]:
+    return {row["name"]: row for row in map(json.loads, path.read_text().splitlines())} if path.exists() else {}
+
+
+def run_jobs(jobs: Mapping[str, Job], options: argparse.Namespace) -> dict[str, Row]:
+    """All rows of the --out file, afterwards. The build cache starts empty."""
+    done = read_rows(options.out)
+    waiting = [name for name in jobs if name not in done]
+    names = iter(waiting)
+
+    def work(cache: str) -> None:
+        with Judge(options.device, cache=Path(cache)) as judge:
+            for name in names:
+                line = json.dumps({"name": name} | jobs[name](judge))
+                with options.out.open("a") as file:
+                    file.write(f"{line}\n")
+                print(line[:200], flush=True)
+
+    with tempfile.TemporaryDirectory() as cache, ThreadPoolExecutor(options.at_once) as pool:
+        list(pool.map(work, [cache] * min(options.at_once, len(waiting))))
+    return read_rows(options.out)
