@@ -62,7 +62,7 @@ class Best(Base):
 
     ranking_id: Mapped[int] = mapped_column(ForeignKey("rankings.id", ondelete="CASCADE"), primary_key=True)
     entrant_id: Mapped[int] = mapped_column(ForeignKey("entrants.id"), primary_key=True, index=True)
-    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"))
+    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"), index=True)
     received_at: Mapped[datetime]
     first_solved_at: Mapped[datetime]
     time_us: Mapped[float]

@@ -69,7 +69,7 @@ class Submission(Judged, Base):
     board: Mapped[str]
     mode: Mapped[Mode]
     filename: Mapped[str]
-    blob: Mapped[str] = mapped_column(ForeignKey("blobs.digest"))
+    blob: Mapped[str] = mapped_column(ForeignKey("blobs.digest"), index=True)
     received_at: Mapped[datetime] = mapped_column(default=now)
     idempotency_key: Mapped[str | None]
     batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id"))
