@@ -1,7 +1,7 @@
 from fastapi import APIRouter, Response
 
-from kerneljudge.api.dependencies import TOKEN_OPTIONAL, Anyone, Paged, TheSite, attachment, file_of
-from kerneljudge.contest.ranking import export, leaderboards, standings
+from kerneljudge.api.dependencies import TOKEN_OPTIONAL, Anyone, Lister, Paged, TheSite, attachment, file_of
+from kerneljudge.contest.ranking import contributors, export, leaderboards, standings
 
 router = APIRouter(tags=["leaderboards"])
 
@@ -42,3 +42,9 @@ def get_standings(site: TheSite, viewer: Anyone, paging: Paged, slug: str) -> st
 )
 def export_standings(site: TheSite, viewer: Anyone, slug: str, format: export.Format) -> Response:
     return attachment(export.export_standings(site, viewer, slug, format))
+
+
+@router.get("/contributors")
+def list_contributors(site: TheSite, lister: Lister) -> list[contributors.Contributor]:
+    """Everyone who has contributed a problem, in a contest or outside one. The most problems come first."""
+    return lister.send(contributors.list_contributors(site, lister.paging))

@@ -4,11 +4,11 @@ from fastapi import APIRouter, Response, UploadFile
 
 from kerneljudge.contest import contributions
 from kerneljudge.contest.contests import views as contests
-from kerneljudge.contest.errors import Invalid
+from kerneljudge.contest.ranking.contributors import list_contributors
 from kerneljudge.contest.schedule import Phase
-from kerneljudge.contest.submissions import views as submissions
 from kerneljudge.contest.submissions.batches import Upload
 from kerneljudge.contest.tables.contributions import Decision
+from kerneljudge.judge.problem.loading import STATEMENT
 from kerneljudge.judge.problem.model import MANIFEST
 from kerneljudge.judge.text import say
 from kerneljudge.web import listings
@@ -21,6 +21,11 @@ from kerneljudge.web.visit import Paged, Visiting
 router = APIRouter(prefix="/contributions")
 
 
+@router.get("/ranking")
+def rank_contributors(visit: Visiting, paging: Paged) -> Response:
+    return visit.page("contributions/contributors.html", contributors=list_contributors(visit.site, paging))
+
+
 @router.get("")
 def list_contributions(visit: Visiting, paging: Paged, state: Blank[contributions.State] = None) -> Response:
     found = contributions.list_contributions(visit.site, visit.viewer, state=state, paging=paging)
@@ -31,12 +36,14 @@ def list_contributions(visit: Visiting, paging: Paged, state: Blank[contribution
 def proposal_page(visit: Visiting, contest: str = "") -> Response:
     visit.viewer.require_user()
     listed = contests.list_contests(visit.site, visit.viewer).items
+    default = contributions.default_contest(visit.site, visit.viewer)
+    running = [each for each in listed if each.phase is Phase.RUNNING and (each.registered_as or each.slug == default)]
     return visit.page(
         "contributions/form.html",
         form=ProblemForm.showing(None),
         contribution=None,
-        contests=[each for each in listed if each.phase is Phase.RUNNING and each.registered_as],
-        contest=contest,
+        contests=[contests.get_contest(visit.site, visit.viewer, each.slug) for each in running],
+        contest=contest or default,
     )
 
 
@@ -48,12 +55,21 @@ def propose(
     slug: Field[str] = "",
     contest: Field[str] = "",
     preview: Field[bool] = False,
+    attachments: list[UploadFile] | None = None,
 ) -> Response:
     if preview:
         return show_preview(visit, slug, form.upload())
-    if not (chosen := chosen_file(solution)):
-        raise Invalid(say("Choose a file with your solution."))
-    proposed = contributions.propose(visit.site, visit.viewer, slug, form.upload(), chosen, contest=contest)
+    proposed = contributions.propose(
+        visit.site,
+        visit.viewer,
+        slug,
+        form.upload(),
+        chosen_file(solution),
+        # Only the default takes a proposal from someone who has yet to register.
+        contest=None if contest == contributions.default_contest(visit.site, visit.viewer) else contest,
+        attachments=_chosen(attachments),
+        standalone="contest" in visit.request.state.form and not contest,
+    )
     return visit.redirect(url("/contributions", proposed.id))
 
 
@@ -65,7 +81,7 @@ def show_contribution(visit: Visiting, contribution_id: int) -> Response:
     files = {
         name: content
         for name, content in proposed.files.items()
-        if name != proposed.reference and not name.endswith(".md")
+        if name != proposed.reference and not STATEMENT.fullmatch(name)
     }
     return visit.page(
         "contributions/contribution.html",
@@ -85,7 +101,7 @@ def download(visit: Visiting, contribution_id: int) -> Response:
 def revision_page(visit: Visiting, contribution_id: int) -> Response:
     contribution = contributions.get_contribution(visit.site, visit.viewer, contribution_id)
     form = ProblemForm.showing(contributions.get_definition(visit.site, visit.viewer, contribution_id))
-    return visit.page("contributions/form.html", form=form, contribution=contribution)
+    return visit.page("contributions/form.html", form=form, contribution=contribution, contests=[])
 
 
 @router.post("/{contribution_id}/revise")
@@ -96,14 +112,21 @@ def revise(
     solution: UploadFile | None = None,
     preview: Field[bool] = False,
     revision: Field[str] = "",
+    attachments: list[UploadFile] | None = None,
 ) -> Response:
     contribution = contributions.get_contribution(visit.site, visit.viewer, contribution_id)
     problem = form.upload(contributions.get_definition(visit.site, visit.viewer, contribution_id))
     if preview:
         return show_preview(visit, contribution.slug, problem)
-    earlier = submissions.download_source(visit.site, visit.viewer, contribution.solution.id)
-    chosen = chosen_file(solution) or Upload(filename=earlier.filename, content=earlier.content)
-    contributions.revise(visit.site, visit.viewer, contribution_id, problem, chosen, revision=revision)
+    contributions.revise(
+        visit.site,
+        visit.viewer,
+        contribution_id,
+        problem,
+        chosen_file(solution),
+        revision=revision,
+        attachments=_chosen(attachments),
+    )
     return visit.redirect(url("/contributions", contribution_id))
 
 
@@ -122,12 +145,35 @@ def respond(
     slug: Field[str | None] = None,
     publish: Field[bool] = False,
     version: Field[int | None] = None,
+    points: Field[float] = 0.0,
+    distinct: Field[bool] = False,
 ) -> Response:
     """`version` is the revision that the organizer was looking at."""
     if decision:
         contributions.review(
-            visit.site, visit.viewer, contribution_id, decision, text, slug=slug, publish=publish, version=version
+            visit.site,
+            visit.viewer,
+            contribution_id,
+            decision,
+            text,
+            slug=slug,
+            publish=publish,
+            version=version,
+            points=points,
+            counts=distinct or None,
         )
     else:
         contributions.comment(visit.site, visit.viewer, contribution_id, text)
     return visit.back()
+
+
+@router.post("/{contribution_id}/score")
+def score_proposal(
+    visit: Visiting, contribution_id: int, points: Field[float] = 0.0, counts: Field[bool] = False
+) -> Response:
+    contributions.score(visit.site, visit.viewer, contribution_id, points=points, counts=counts)
+    return visit.back(say("Saved."))
+
+
+def _chosen(files: list[UploadFile] | None) -> list[Upload]:
+    return [chosen for chosen in map(chosen_file, files or ()) if chosen]
