@@ -5,7 +5,9 @@ import shlex
 from pathlib import Path
 from urllib.parse import unquote
 
+from kerneljudge.cli.speaking import tell
 from kerneljudge.judge.submission import SUFFIXES
+from kerneljudge.judge.text import say
 
 
 def slug_of(typed: str) -> str:
@@ -18,5 +20,7 @@ def slug_of(typed: str) -> str:
 def swapped(command: str, problem: str, submission: str) -> str | None:
     """Advice, if the first of the two can be a submission's file and the second cannot."""
     if Path(problem).suffix.lower() in SUFFIXES and Path(submission).suffix.lower() not in SUFFIXES:
-        return f"The problem comes first: {shlex.join(['kerneljudge', command, submission, problem])}"
+        return tell(
+            say("The problem comes first: $command", command=shlex.join(["kerneljudge", command, submission, problem]))
+        )
     return None

@@ -8,14 +8,18 @@ from typing import Any
 
 import click
 from rich.console import Console
-from rich.table import Table
 
 from kerneljudge.cli.arguments import slug_of
 from kerneljudge.cli.client import Client, Refused, answer_as_json, server_option
 from kerneljudge.cli.report import plain
+from kerneljudge.cli.speaking import language, tell
+from kerneljudge.cli.words import word
+from kerneljudge.cli.writing import table_of
+from kerneljudge.judge.text import say
 
 POLL_SECONDS = 2
 MAX_HOURS = 24 * 3650
+RULES = ("points", "geometric_mean", "solved", "contributions")
 
 
 @click.group("contest")
@@ -32,11 +36,11 @@ def list_contests(as_json: bool, server: str | None) -> None:
     if as_json:
         click.echo(json.dumps(contests))
         return
-    table = Table("Slug", "Title", "State", "Start", "End", box=None, header_style="dim", pad_edge=False)
+    table = table_of(say("Slug"), say("Title"), say("State"), say("Start"), say("End"))
     for each in contests:
         times = map(_local, (each["starts_at"], each["ends_at"]))
-        table.add_row(*map(plain, (each["slug"], each["title"], each["phase"], *times)))
-    Console().print(table if contests else "No contest is planned yet.")
+        table.add_row(*map(plain, (each["slug"], each["title"], word(each["phase"]), *times)))
+    Console().print(table if contests else plain(say("No contest is planned yet.")))
 
 
 @command.command()
@@ -59,19 +63,21 @@ def show(slug: str, as_json: bool, server: str | None) -> None:
 def register(slug: str, server: str | None) -> None:
     """Enter a contest. In one for teams, this enters your team."""
     registration = Client(server).signed_in().call("PUT", "contests", slug, "registration")
-    Console().print(plain(f"{registration['user']} is registered for {slug}."), soft_wrap=True)
+    Console().print(plain(say("$name is registered for $slug.", name=registration["user"], slug=slug)), soft_wrap=True)
 
 
 def _moment(_context: click.Context, _option: click.Parameter, written: str | None) -> datetime:
     try:
         return (datetime.fromisoformat(written) if written else datetime.now().replace(microsecond=0)).astimezone()
     except (ValueError, OverflowError):
-        raise click.BadParameter(f"{written} is no time like 2030-05-01T09:00, with or without +08:00.") from None
+        raise click.BadParameter(
+            tell(say("$time is no time like 2030-05-01T09:00, with or without +08:00.", time=written))
+        ) from None
 
 
 @command.command()
 @click.argument("slug")
-@click.argument("problems", type=slug_of, metavar="PROBLEM...", nargs=-1, required=True)
+@click.argument("problems", type=slug_of, metavar="PROBLEM...", nargs=-1)
 @click.option("--title", help="The default is the slug.")
 @click.option(
     "--start", callback=_moment, metavar="TIME", help="Such as 2030-05-01T09:00, in your zone. The default is now."
@@ -85,6 +91,20 @@ def _moment(_context: click.Context, _option: click.Parameter, written: str | No
 )
 @click.option("--board", "boards", multiple=True, help="May be repeated. The default is the site's first.")
 @click.option("--finalists", type=int, help="How many leaders are measured again at the end.  [default: 10]")
+@click.option("--rule", type=click.Choice(RULES), help="How it is ranked. The default is points.")
+@click.option(
+    "--require-file",
+    "required_files",
+    multiple=True,
+    metavar="NAME",
+    help="Each proposal must bring it, such as prompt.txt or '*_ori.py'. May be repeated.",
+)
+@click.option(
+    "--require-faster",
+    "requires_faster",
+    is_flag=True,
+    help="Accept a repeat of an accepted problem only if it is faster.",
+)
 @server_option
 def create(
     slug: str,
@@ -96,16 +116,22 @@ def create(
     boards: tuple[str, ...],
     finalists: int | None,
     server: str | None,
+    rule: str | None = None,
+    required_files: tuple[str, ...] = (),
+    requires_faster: bool = False,
 ) -> None:
     """Plan a contest (organizers).
 
-    Its problems are in the order given. The contest's Settings page has the other rules.
+    Its problems are in the order given, and a contest of contributions needs none. The contest's Settings page has
+    the other rules.
     """
+    if not problems and rule != "contributions":
+        raise click.MissingParameter(param_hint="'PROBLEM...'", param_type="argument")
     try:
         end = start + timedelta(hours=hours)
         freeze = end - timedelta(minutes=freeze_minutes)
     except (ValueError, OverflowError):
-        raise click.UsageError("--start and --hours do not give a time to end at.") from None
+        raise click.UsageError(tell(say("--start and --hours do not give a time to end at."))) from None
     plan = {
         "slug": slug,
         "title": title or slug,
@@ -115,6 +141,9 @@ def create(
         "freezes_at": freeze.isoformat() if freeze_minutes else None,
         "boards": boards,
         "finalists": finalists,
+        "rule": rule,
+        "required_files": required_files,
+        "requires_faster": requires_faster,
     }
     client = Client(server).signed_in()
     _print(client, client.call("POST", "contests", json={key: plan[key] for key in plan if plan[key] is not None}))
@@ -127,7 +156,9 @@ def create(
 def end(slug: str, server: str | None) -> None:
     """End a running contest now (organizers)."""
     Client(server).signed_in().call("POST", "contests", slug, "end")
-    click.echo(f"{slug} has ended. For its final standings: kerneljudge contest export {slug} --final")
+    click.echo(
+        tell(say("$slug has ended. For its final standings: kerneljudge contest export $slug --final", slug=slug))
+    )
 
 
 @command.command()
@@ -136,7 +167,7 @@ def end(slug: str, server: str | None) -> None:
 def unfreeze(slug: str, server: str | None) -> None:
     """Show everyone the frozen results (organizers)."""
     Client(server).signed_in().call("POST", "contests", slug, "unfreeze")
-    click.echo("Everyone now sees the full standings.")
+    click.echo(tell(say("Everyone now sees the full standings.")))
 
 
 @command.command()
@@ -153,15 +184,18 @@ def export(slug: str, to: Path | None, final: bool, server: str | None) -> None:
     """Save the standings."""
     to = to or Path(f"{slug}.csv")
     if (suffix := to.suffix.lower()) not in (".csv", ".json"):
-        raise click.BadParameter("Name a .csv or a .json file.", param_hint="'--to'")
+        raise click.BadParameter(tell(say("Name a .csv or a .json file.")), param_hint="'--to'")
     client = Client(server)
     is_final = _await_final(client, slug) if final else _standings(client, slug)["final"]
     content = client.download("contests", slug, f"standings{suffix}")
     try:
         to.write_bytes(content)
     except OSError as error:
-        raise Refused(f"{to} cannot be written: {error.strerror}.") from None
-    click.echo(f"Wrote the final standings to {to}." if is_final else f"Wrote {to}. These standings are not final.")
+        raise Refused(say("$path cannot be written: $reason.", path=to, reason=error.strerror)) from None
+    if is_final:
+        click.echo(tell(say("Wrote the final standings to $path.", path=to)))
+    else:
+        click.echo(tell(say("Wrote $path. These standings are not final.", path=to)))
 
 
 def _standings(client: Client, slug: str) -> Any:
@@ -170,11 +204,11 @@ def _standings(client: Client, slug: str) -> Any:
 
 def _await_final(client: Client, slug: str) -> bool:
     if client.call("GET", "contests", slug)["phase"] != "ended":
-        raise Refused(f"{slug} has not ended, so its standings are not final.")
-    with Console(stderr=True).status("Measuring the leaders again"):
+        raise Refused(say("$slug has not ended, so its standings are not final.", slug=slug))
+    with Console(stderr=True).status(plain(say("Measuring the leaders again"))):
         while not (standings := _standings(client, slug))["final"]:
             if standings["frozen"]:
-                raise Refused("The standings are frozen until an organizer unfreezes them.")
+                raise Refused(say("The standings are frozen until an organizer unfreezes them."))
             time.sleep(POLL_SECONDS)
     return True
 
@@ -186,18 +220,25 @@ def _local(moment: str) -> str:
 def _print(client: Client, contest: dict[str, Any]) -> None:
     console, slug, zone = Console(soft_wrap=True), contest["slug"], datetime.now().astimezone().tzname()
     console.print(plain(contest["title"], "bold"), plain(f"{client.server}/contests/{slug}", "dim"))
-    times = f"{_local(contest['starts_at'])} to {_local(contest['ends_at'])} {zone}"
-    console.print(plain(" · ".join([contest["phase"], *["frozen"] * contest["frozen"], times, *contest["boards"]])))
-    table = Table("Problem", "Title", "Points", "", box=None, header_style="dim", pad_edge=False)
+    times = tell(say("$low to $high", low=_local(contest["starts_at"]), high=f"{_local(contest['ends_at'])} {zone}"))
+    state = map(word, [contest["phase"], *["frozen"] * contest["frozen"]])
+    console.print(plain(" · ".join([*state, times, *contest["boards"]])))
+    table = table_of(say("Problem"), say("Title"), say("Points"), "")
     for each in contest["problems"]:
-        table.add_row(*map(plain, (each["slug"], each["title"], f"{each['points']:g}", each["mark"] or "")))
-    hidden = contest["phase"] == "upcoming"
-    console.print(
-        table if table.row_count else "Its problems are hidden until the start." if hidden else "No problems."
-    )
+        title = each["titles"].get(language().code, each["title"])
+        table.add_row(*map(plain, (each["slug"], title, f"{each['points']:g}", word(each["mark"] or ""))))
+    none = say("Its problems are hidden until the start.") if contest["phase"] == "upcoming" else say("No problems.")
+    if table.row_count or contest["rule"] != "contributions":
+        console.print(table if table.row_count else plain(none))
+    if contest["rule"] == "contributions":
+        console.print(plain(say("It ranks by accepted problems. To send one: kerneljudge propose FOLDER")))
+    if required := contest.get("required_files"):
+        console.print(plain(say("$contest requires these files: $names", contest=slug, names=", ".join(required))))
+    if contest.get("requires_faster"):
+        console.print(plain(say("A repeat must be faster")))
     for each in reversed(client.listed("contests", slug, "announcements")):
         console.print(plain(_local(each["created_at"]), "dim"), plain(each["text"]))
     if contest["registered_as"]:
-        console.print(plain(f"Registered as {contest['registered_as']}."))
+        console.print(plain(say("Registered as $name.", name=contest["registered_as"])))
     elif contest["phase"] != "ended" and contest["admission"] == "open":
-        console.print(plain(f"To take part: kerneljudge contest register {slug}"))
+        console.print(plain(say("To take part: kerneljudge contest register $slug", slug=slug)))

@@ -11,6 +11,10 @@ from rich.table import Table
 from kerneljudge.cli.arguments import slug_of
 from kerneljudge.cli.client import Client, answer_as_json, server_option
 from kerneljudge.cli.report import duration, plain
+from kerneljudge.cli.speaking import tell
+from kerneljudge.cli.words import word
+from kerneljudge.cli.writing import table_of
+from kerneljudge.judge.text import say
 
 
 @click.command("leaderboard")
@@ -19,12 +23,25 @@ from kerneljudge.cli.report import duration, plain
 @click.option("--contest", help="Only what counts in this contest. With no PROBLEM, its standings.")
 @click.option("--sort", type=click.Choice(["speedup", "accuracy"]), default="speedup", show_default=True)
 @click.option("--top", type=click.IntRange(1, 500), default=20, show_default=True, help="How many entries.")
+@click.option("--contributors", is_flag=True, help="Rank everyone by the problems that they have contributed.")
 @answer_as_json
 @server_option
 def command(
-    problem: str | None, board: str | None, contest: str | None, sort: str, top: int, as_json: bool, server: str | None
+    problem: str | None,
+    board: str | None,
+    contest: str | None,
+    sort: str,
+    top: int,
+    as_json: bool,
+    server: str | None,
+    contributors: bool = False,
 ) -> None:
     """Show the leaderboard of PROBLEM, or a contest's standings."""
+    if contributors:
+        if problem or contest:
+            raise click.UsageError(tell(say("--contributors ranks the whole site. Name no problem and no contest.")))
+        _print_contributors(Client(server).call("GET", "contributors", params={"per_page": top}), as_json)
+        return
     if problem:
         asked = {"board": board, "contest": contest, "sort": sort, "per_page": top}
         query = {name: value for name, value in asked.items() if value}
@@ -34,24 +51,38 @@ def command(
     elif contest:
         answer = Client(server).call("GET", "contests", contest, "standings", params={"per_page": top})
     else:
-        raise click.UsageError("Name a problem, or a contest with --contest.")
+        raise click.UsageError(tell(say("Name a problem, or a contest with --contest.")))
     if as_json:
         click.echo(json.dumps(answer))
         return
     console = Console()
-    heading = [problem, answer["board"], contest] if problem else [contest, "final" if answer["final"] else None]
-    console.print(plain(" · ".join(filter(None, [*heading, "frozen" if answer["frozen"] else None])), "bold"))
-    console.print(_table(answer, _figures if problem else _scores) if answer["entries"] else "No entries yet.")
+    heading = [problem, answer["board"], contest] if problem else [contest, word("final") if answer["final"] else None]
+    console.print(plain(" · ".join(filter(None, [*heading, word("frozen") if answer["frozen"] else None])), "bold"))
+    columns = _figures if problem else _credits if answer["rule"] == "contributions" else _scores
+    console.print(_table(answer, columns) if answer["entries"] else plain(say("No entries yet.")))
     if problem and answer["entries"]:
-        remark = f"{answer['total']} in all. Speedups are against {duration(answer['reference_time_us'])}."
-        console.print(plain(f"{remark} = marks a tie.", "dim"))
+        remark = say(
+            "$total in all. Speedups are against $time. = marks a tie.",
+            total=answer["total"],
+            time=duration(answer["reference_time_us"]),
+        )
+        console.print(plain(remark, "dim"))
+
+
+def _print_contributors(entries: list[Any], as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps(entries))
+    else:
+        Console().print(
+            _table({"own": None, "entries": entries}, _credits) if entries else plain(say("No entries yet."))
+        )
 
 
 def _table(answer: dict[str, Any], columns: Callable[[dict[str, Any]], dict[str, str]]) -> Table:
     own, entries = answer["own"], answer["entries"]
-    table = Table(box=None, header_style="dim", pad_edge=False)
-    table.add_column("Rank", justify="right")
-    table.add_column("Entrant", overflow="fold")
+    table = table_of()
+    table.add_column(plain(say("Rank")), justify="right")
+    table.add_column(plain(say("Entrant")), overflow="fold")
     for heading in columns(entries[0]):
         table.add_column(heading, justify="right", no_wrap=True)
     for entry in entries + ([own] if own and own not in entries else []):
@@ -63,13 +94,18 @@ def _table(answer: dict[str, Any], columns: Callable[[dict[str, Any]], dict[str,
 def _figures(entry: dict[str, Any]) -> dict[str, str]:
     low, high = entry["speedup_interval"]
     return {
-        "Speedup": f"{entry['speedup']:.2f}×",
-        "Interval": f"{low:.2f}–{high:.2f}",
-        "Time": duration(entry["time_us"]),
-        "Digits": "" if entry["accuracy"] is None else f"{entry['accuracy']:.1f}",
-        "Of peak": "" if entry["speed_of_light"] is None else f"{entry['speed_of_light']:.0%}",
+        tell(say("Speedup")): f"{entry['speedup']:.2f}×",
+        tell(say("Interval")): f"{low:.2f}–{high:.2f}",
+        tell(say("Time")): duration(entry["time_us"]),
+        tell(say("Digits")): "" if entry["accuracy"] is None else f"{entry['accuracy']:.1f}",
+        tell(say("Of peak")): "" if entry["speed_of_light"] is None else f"{entry['speed_of_light']:.0%}",
     }
 
 
+def _credits(entry: dict[str, Any]) -> dict[str, str]:
+    points = f"{entry.get('review_points', 0):g}"
+    return {tell(say("Problems")): str(entry["contributions"]), tell(say("Review points")): points}
+
+
 def _scores(entry: dict[str, Any]) -> dict[str, str]:
-    return {"Score": f"{entry['score']:g}", "Solved": str(entry["solved"])}
+    return {tell(say("Score")): f"{entry['score']:g}", tell(say("Solved")): str(entry["solved"])}

@@ -13,8 +13,11 @@ from rich.console import Console
 from kerneljudge.cli.arguments import slug_of, swapped
 from kerneljudge.cli.client import Client, Forbidden, Refused, Unreachable, server_option
 from kerneljudge.cli.report import REJECTED, exit_status, plain, print_result
+from kerneljudge.cli.speaking import tell
+from kerneljudge.cli.words import word
 from kerneljudge.judge.result import Mode, Result
 from kerneljudge.judge.submission import Submission, SubmissionError
+from kerneljudge.judge.text import Text, say
 
 ENDED = ("finished", "cancelled")
 # Seconds between tries. Following a submission outlasts a restart of the server.
@@ -56,7 +59,7 @@ def command(
     try:
         source = Submission.read(submission)
     except SubmissionError as error:
-        raise Refused(str(error)) from None
+        raise Refused(error) from None
     client = Client(server).signed_in()
     problem = slug_of(problem)
     request = {
@@ -69,26 +72,26 @@ def command(
         with client.naming_problem(problem):
             sent = _retrying(lambda: client.call("POST", "problems", problem, "submissions", **request), PAUSES_TO_SEND)
     except Forbidden as refusal:
-        raise Forbidden(refusal.message + _how_to_register(client, problem)) from None
+        raise Forbidden(refusal.message, _how_to_register(client, problem)) from None
     if notice := sent.get("notice"):
-        Console(stderr=True, soft_wrap=True).print(plain(notice["text"]))
+        Console(stderr=True, soft_wrap=True).print(plain(notice))
     if not wait:
         click.echo(json.dumps({"id": sent["id"]}) if as_json else sent["id"])
         return
     follow_to_verdict(client, sent, as_json)
 
 
-def _how_to_register(client: Client, problem: str) -> str:
+def _how_to_register(client: Client, problem: str) -> Text | None:
     slug = client.call("GET", "problems", problem)["contest"]
     contest = client.call("GET", "contests", slug) if slug else None
     may_register = contest and contest["admission"] == "open" and not contest["registered_as"]
-    return f" Run `kerneljudge contest register {slug}`." if may_register else ""
+    return say("Run `kerneljudge contest register $slug`.", slug=slug) if may_register else None
 
 
 def follow_to_verdict(client: Client, submission: dict[str, Any], as_json: bool) -> NoReturn:
     ended = _follow(client, submission)
     if ended["result"] is None:
-        click.echo("The submission was cancelled.", err=True)
+        click.echo(tell(say("The submission was cancelled.")), err=True)
         sys.exit(REJECTED)
     result = Result.from_dict(ended["result"])
     if as_json:
@@ -102,7 +105,7 @@ def _follow(client: Client, receipt: dict[str, Any]) -> dict[str, Any]:
     submission = receipt | {"state": "queued"}
     console = Console(stderr=True, soft_wrap=True)
     page = f"{client.server}/submissions/{submission['id']}"
-    console.print(plain(f"Submitted to {submission['board']}: {page}"))
+    console.print(plain(say("Submitted to $board: $page", board=submission["board"], page=page)))
     said = ""
 
     def listen() -> None:
@@ -116,22 +119,24 @@ def _follow(client: Client, receipt: dict[str, Any]) -> dict[str, Any]:
                     console.print(plain(line))
 
     try:
-        with console.status("Queued") as status:
+        with console.status(word("queued").capitalize()) as status:
             while submission["state"] not in ENDED:
                 _retrying(listen, PAUSES_TO_FOLLOW)
     except KeyboardInterrupt:
-        console.print(plain(f"It is still being judged: kerneljudge result {submission['id']}"))
+        console.print(plain(say("It is still being judged: kerneljudge result $id", id=submission["id"])))
         raise
     return submission
 
 
 def _progress(submission: dict[str, Any]) -> str:
     if told := submission["notice"] or submission["progress"]:
-        return str(told["text"])
+        return tell(told)
     if submission["place"] is None:
-        return str(submission["state"]).capitalize()
-    wait = submission["expected_wait_seconds"]
-    return f"Queued at place {submission['place']}" + (f", about {wait:.0f} s to wait" if wait and wait >= 1 else "")
+        return word(submission["state"]).capitalize()
+    place, wait = submission["place"], submission["expected_wait_seconds"]
+    if wait and wait >= 1:
+        return tell(say("Queued at place $place, about $seconds s to wait", place=place, seconds=f"{wait:.0f}"))
+    return tell(say("Queued at place $place", place=place))
 
 
 def _retrying(attempt: Callable[[], Answer], pauses: tuple[float, ...]) -> Answer:

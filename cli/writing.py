@@ -2,9 +2,11 @@
 
 import re
 
+from rich.table import Column, Table
 from rich.text import Text
 
 from kerneljudge.cli.speaking import tell
+from kerneljudge.cli.words import word
 from kerneljudge.judge.result import Verdict
 
 # A submission's output could otherwise move the cursor and paint over its verdict.
@@ -13,6 +15,10 @@ CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 def plain(text: object, style: str = "") -> Text:
     return Text(CONTROL.sub("", tell(text)), style=style)
+
+
+def table_of(*headings: object) -> Table:
+    return Table(*(Column(plain(heading)) for heading in headings), box=None, header_style="dim", pad_edge=False)
 
 
 def duration(microseconds: float | None) -> str:
@@ -24,4 +30,4 @@ def duration(microseconds: float | None) -> str:
 
 
 def verdict_text(verdict: Verdict) -> Text:
-    return Text(verdict.replace("_", " "), "green" if verdict is Verdict.ACCEPTED else "red")
+    return Text(word(verdict), "green" if verdict is Verdict.ACCEPTED else "red")

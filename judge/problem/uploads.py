@@ -4,6 +4,7 @@ Where only that code can tell the cases, the problem is *provisional*: it holds 
 that lists the cases. A worker runs the script in its sandbox, and `completed` then gives the real problem.
 """
 
+import tempfile
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -78,7 +79,10 @@ def problems_at(path: Path) -> list[Problem]:
     """Those of a file or a folder on this machine. There an importer can read what lies around a problem, too."""
     with as_problem_error():
         root = (path.parent if is_marker(path.name) else path).resolve(strict=True)
-        sources = _in_other_formats(root) if root.suffix.lower() != ".zip" else []
+        if root.is_file() and root.suffix.lower() == ".zip":
+            with tempfile.TemporaryDirectory() as scratch:
+                return [problem_in_upload(slugify(path.stem), path.name, read_file(root), Path(scratch).resolve())]
+        sources = [] if path.is_file() and is_bare(path.name, read_file(path)) else _in_other_formats(root)
         return [_imported(source, _files_of(source)) for source in sources] or [load_problem(path)]
 
 
