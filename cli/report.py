@@ -34,7 +34,8 @@ def print_result(result: Result, console: Console | None = None) -> None:
 
 
 def message_of(result: Result) -> str:
-    return tell(*result.explanation) or result.message
+    whole = " ".join(map(str, result.explanation)) == result.message
+    return tell(*result.explanation) if whole else result.message
 
 
 def _headline(result: Result) -> Text:

@@ -9,7 +9,7 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 from kerneljudge.judge.referee.checking.dispatch import OperatorMode, operator_name
-from kerneljudge.judge.referee.checking.task import Task
+from kerneljudge.judge.referee.checking.oracle import Oracle
 from kerneljudge.judge.runtime.calling import InputSource, call_model, model_arguments
 from kerneljudge.judge.runtime.models import build_model, seed_everything
 from kerneljudge.judge.runtime.tensors import output_tensors
@@ -25,7 +25,7 @@ _IGNORED = {
 _COPIES = {"clone", "_unsafe_view", "lift_fresh_copy", "_to_copy"}
 
 
-def trace(task: Task) -> Trace | None:
+def trace(task: Oracle) -> Trace | None:
     """With fixed seeds, so that two references which draw alike get the same numbers. None if it cannot be watched."""
     try:
         return _trace(task)
@@ -34,7 +34,7 @@ def trace(task: Task) -> Trace | None:
         return None
 
 
-def _trace(task: Task) -> Trace:
+def _trace(task: Oracle) -> Trace:
     task.enter()
     seed_everything(0)
     initial = model_arguments(task.module)

@@ -184,6 +184,7 @@ class Scene:
                 *(f"/submissions/{each}" for each in (self.tuned, self.wrong, self.uncompiled, self.queued)),
                 f"/submissions/{self.accepted}/diff?against={self.earlier}",
                 *("/account", "/account/team", "/account/tokens", "/contributions", "/contributions/new"),
+                "/contributions/ranking",
                 f"/contributions/{self.contribution}/revise",
             ],
             self.world.admin: [
