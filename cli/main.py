@@ -26,6 +26,8 @@ COMMANDS = (
     "submit",
     "result",
     "leaderboard",
+    "propose",
+    "proposal",
     "evaluate",
     "evaluations",
 )

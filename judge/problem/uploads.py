@@ -83,7 +83,7 @@ def problems_at(path: Path) -> list[Problem]:
             with tempfile.TemporaryDirectory() as scratch:
                 return [problem_in_upload(slugify(path.stem), path.name, read_file(root), Path(scratch).resolve())]
         sources = [] if path.is_file() and is_bare(path.name, read_file(path)) else _in_other_formats(root)
-        return [_imported(source, _files_of(source)) for source in sources] or [load_problem(path)]
+        return [_local(source, named=len(sources) > 1) for source in sources] or [load_problem(path)]
 
 
 def listing_script(problem: Problem) -> bytes | None:
@@ -131,8 +131,14 @@ def _in_other_formats(path: Path) -> list[Path]:
     return [source for source in found if source.is_dir() or source.suffix != ".py"]
 
 
-def _files_of(source: Path) -> dict[str, bytes]:
-    return read_folder(source) if source.is_dir() else {source.name: read_file(source)}
+def _local(source: Path, *, named: bool) -> Problem:
+    try:
+        with as_problem_error():
+            return _imported(source, read_folder(source) if source.is_dir() else {source.name: read_file(source)})
+    except ProblemError as error:
+        raise ProblemError(
+            say("$name: $reason", name=source.name, reason=error.text) if named else error.text
+        ) from error
 
 
 def _imported(

@@ -87,6 +87,8 @@ ROUTES = {
     "PUT /contributions/{id}": ("author", PROPOSAL),
     "POST /contributions/{id}/review": ("organizer", {"json": {"decision": "rejected", "text": "No."}}),
     "POST /contributions/{id}/withdraw": ("author",),
+    "PATCH /contributions/{id}": ("organizer", {"json": {"points": 1}}),
+    "GET /contributors": ("anonymous",),
     "POST /rejudges": ("organizer", REASON),
     "GET /rejudges": ("organizer",),
     "GET /rejudges/{id}": ("organizer",),

@@ -78,7 +78,7 @@ def test_a_contest_of_contributions_from_the_command_line(one_world, url, run, t
     write_folder(tmp_path, {"prompt.txt": b"Be quick.", **{f"S1/ICVX/{name}": code for name, code in entry.items()}})
     assert "缺失或为空：prompt.txt" in as_(ada, "propose", "S1/ICVX", language="zh_CN", status=2)
 
-    numbers = [as_(ada, "propose", "S1/ICVX", "--attach", "prompt.txt", "--no-wait").strip() for _ in range(2)]
+    numbers = [as_(ada, "propose", "S1/ICVX", "--attach", "prompt.txt", "--no-wait").split()[-1] for _ in range(2)]
     for number in numbers:
         world.check()
         world.judge(ada.get(f"/contributions/{number}")["solution"]["id"], accepted(50))

@@ -109,7 +109,7 @@ def test_required_files_are_asked_for_and_kept(one_world):
         return ada.call(method, path, expect, data={"slug": "mine"}, files=parts)
 
     assert "prompt.txt, *_ori.py" in send(entry | {"prompt.txt": b" \n"}, expect=422)["detail"]
-    assert "Rename" in send(entry, ("..", b"up"), expect=422)["detail"]
+    assert "Rename" in send(entry, (".env", b"hidden"), expect=422)["detail"]
     proposal = send(entry | {"Prompt.txt": prompt}, ("C:\\work\\cuda_ori.py", b"draft"))
     assert (proposal["solution"]["filename"], proposal["contest"]) == ("fast.py", "cup")
     path = f"/contributions/{proposal['id']}"

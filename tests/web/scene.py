@@ -174,7 +174,16 @@ class Scene:
         """Every page, under whoever sees the most of it."""
         return {
             None: [
-                *("/", "/sign-in", "/sign-in?with=token", "/sign-up", "/reset-password", "/guide", "/api-docs"),
+                *(
+                    "/",
+                    "/sign-in",
+                    "/sign-in?with=token",
+                    "/sign-up",
+                    "/reset-password",
+                    "/guide",
+                    "/client",
+                    "/api-docs",
+                ),
                 *("/problems?search=nothing", "/problems/markup", "/contests", "/contests/later"),
                 *("/problems/tanh/leaderboard", f"/submissions/{self.accepted}", "/users/张量小队"),
             ],
