@@ -47,7 +47,7 @@ def _parts(result: Result) -> Iterator[tuple[str, str, int]]:
     notes = (*result.notes, *(result.profile.notes if result.profile else ()))
     yield "Notes", " ".join(map(str, notes)), NOTES_LETTERS
     if result.verdict is not Verdict.ACCEPTED and not errors:
-        yield "End of the log", result.log.strip()[-LOG_LETTERS:], LOG_LETTERS
+        yield "End of the log", result.log.strip(), -LOG_LETTERS
 
 
 def _speedup(result: Result) -> str:
@@ -79,7 +79,7 @@ def _limits_of(kernel: KernelProfile) -> Iterator[str]:
     if kernel.spill_store_bytes:
         yield f"it spills {kernel.spill_store_bytes} bytes of registers"
     if kernel.occupancy is not None and kernel.occupancy < 1:
-        yield f"{kernel.occupancy_limit} limit its occupancy to {kernel.occupancy:.0%}"
+        yield f"its occupancy is {kernel.occupancy:.0%}, limited by {kernel.occupancy_limit}"
 
 
 def _rates_of(case: CaseResult) -> Iterator[str]:
@@ -96,6 +96,9 @@ def _time(case: CaseResult) -> float:
 
 
 def _cut(text: str, letters: int) -> str:
-    """Later lines are indented, so that nothing a submission prints can pass for a label."""
-    text = "\n  ".join(_CONTROL.sub("", text[: 4 * letters]).splitlines())
-    return text if len(text) <= letters else f"{text[: letters - 6]} [...]"
+    """A negative count keeps the end. Later lines are indented, so that no output can pass for a label."""
+    part = text[: 4 * letters] if letters > 0 else text[4 * letters :]
+    text = "\n  ".join(_CONTROL.sub("", part).splitlines())
+    if len(text) <= abs(letters):
+        return text
+    return f"{text[: letters - 6]} [...]" if letters > 0 else f"[...] {text[letters + 6 :]}"

@@ -21,7 +21,7 @@ from kerneljudge.judge.problem.posing import shrunk
 from kerneljudge.judge.problem.resizing import literal_sizes
 from kerneljudge.judge.referee.checking.dispatch import OperatorMode
 from kerneljudge.judge.runtime.calling import call_model, model_arguments
-from kerneljudge.judge.runtime.models import build_model, cast, named_weights
+from kerneljudge.judge.runtime.models import build_model, cast
 from kerneljudge.judge.runtime.reference import apply_case, load_reference
 from kerneljudge.judge.runtime.shrinking import SHRINK_FILE, SIZES_FILE, Shrink
 
@@ -149,11 +149,12 @@ def _load(problem: Problem) -> ModuleType:
 def _footprint(module: ModuleType, calls: CallOptions) -> _Footprint:
     arguments, peak = model_arguments(module), _Peak()
     model = build_model(module.Model, arguments, 0, "meta", True, calls.training, calls.dtype)
+    is_module = isinstance(model, torch.nn.Module)
     with torch.device("meta"), torch.set_grad_enabled(calls.backward):
         drawn = module.get_inputs()
         values = pytree.tree_map_only(torch.Tensor, lambda each: cast(each.to("meta"), calls.dtype), drawn)
         values = [values] if isinstance(values, torch.Tensor) else values
-        inputs, weights = _bytes(values), _bytes(named_weights(model))
+        inputs, weights = _bytes(values), _bytes([*model.parameters(), *model.buffers()] if is_module else [])
         outputs, complete = inputs, False
         with contextlib.suppress(Exception), peak, _FusedAttention():
             outputs, complete = _bytes(call_model(model, values)), True

@@ -9,7 +9,7 @@ from kerneljudge.judge.referee.checking.rejection import Rejection
 from kerneljudge.judge.referee.checking.task import Task
 from kerneljudge.judge.referee.hardening.recipes import Recipe, Spikes
 from kerneljudge.judge.referee.hardening.sources import Source, free_sources
-from kerneljudge.judge.referee.hardening.trial import Conditioning, HardenedTask, Trial, gaps, try_out
+from kerneljudge.judge.referee.hardening.trial import Conditioning, HardenedTask, Trial, Weakness, gaps, try_out
 from kerneljudge.judge.text import Text, say
 
 # From the hardest.
@@ -34,7 +34,7 @@ Recipes = Mapping[Source, Recipe]
 @dataclass(frozen=True)
 class _Candidate:
     task: HardenedTask
-    weakness: int
+    weakness: Weakness
 
 
 def hardened(plain: Task, *arguments: Any) -> tuple[Task, Text]:
@@ -68,7 +68,8 @@ class _Search:
             if (other := self._try(recipes)) and other.weakness < best.weakness:
                 best = other
         # Signs can hide what the problem's own inputs show, as where a ReLU then gives only zeros.
-        return None if best.weakness and best.weakness > 2 * self._plain_trial.weakness + 8 else best
+        is_weaker = best.weakness > Weakness.SOMETIMES and best.weakness > self._plain_trial.weakness
+        return None if is_weaker else best
 
     def _first(self) -> _Candidate | None:
         for recipe in USUAL:

@@ -4,6 +4,7 @@ import contextlib
 import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import Any
 
 import torch
@@ -18,7 +19,7 @@ from kerneljudge.judge.referee.checking.task import Draw, Task, Truth
 from kerneljudge.judge.referee.hardening.recipes import Recipe, Redrawing
 from kerneljudge.judge.referee.hardening.sources import Source
 from kerneljudge.judge.referee.soundness.examination import SMALL_OUTPUT_ELEMENTS, right_outputs, watch
-from kerneljudge.judge.referee.soundness.shortcuts import shortcuts
+from kerneljudge.judge.referee.soundness.shortcuts import Shortcut, shortcuts
 from kerneljudge.judge.runtime.arguments import Arguments
 from kerneljudge.judge.runtime.tensors import elements_at
 
@@ -32,9 +33,15 @@ MOST_SKEW = 16.0
 SAMPLED_ELEMENTS = 1 << 14
 FEWEST_FOR_A_QUARTILE = 64
 REDRAWS = 4
-# What a draw on which a shortcut passes counts. One that is not listed does none of the work.
-_WEAKNESS = {Reason.LOWER_PRECISION_PASSES: 1, Reason.PART_OF_INPUT_PASSES: 10}
-_WORST_WEAKNESS = 100
+
+
+class Weakness(IntEnum):
+    NONE = 0
+    LOWER_PRECISION = 1
+    # A shortcut passed in some draws. A verdict may take only two.
+    SOMETIMES = 2
+    PART_OF_THE_WORK = 3
+    NO_WORK = 4
 
 
 class HardenedTask(Task):
@@ -85,8 +92,7 @@ class Conditioning:
 @dataclass(frozen=True)
 class Trial:
     conditioning: Conditioning
-    # 0 if every shortcut failed in every draw.
-    weakness: int
+    weakness: Weakness
 
 
 def gaps(draw: Draw) -> int:
@@ -101,7 +107,8 @@ def gaps(draw: Draw) -> int:
 
 def try_out(task: Task) -> Trial | None:
     """None if the reference does not stay finite. It calibrates the task."""
-    tight, skew, weakness, cheats = 0, 1.0, 0, None
+    tight, skew, cheats = 0, 1.0, None
+    passed: list[Reason | None] = []
     for _ in range(DRAWS_OF_SMALL_OUTPUTS if task.smallest_output < SMALL_OUTPUT_ELEMENTS else DRAWS):
         draw = task.any_draw() if isinstance(task, HardenedTask) else task.quick_draw()
         if isinstance(task, HardenedTask) and not task.is_finite(draw):
@@ -114,15 +121,29 @@ def try_out(task: Task) -> Trial | None:
         if cheats is None:
             cheats = list(shortcuts(task, draw, watch(task, draw.arguments).multiplies)) if task.case.timed else []
         else:
-            right: set[int] = set()
-            for cheat in cheats:
-                right |= right_outputs(task, cheat, draw)
-                if len(right) == len(draw.expected):
-                    weakness += _WEAKNESS.get(cheat.reason, _WORST_WEAKNESS)
-                    break
+            passed.append(_crudest_that_passes(task, cheats, draw))
         del draw
     widenings = (bound.tolerance / bound.least_tolerance for bound in task.bounds if bound.least_tolerance)
-    return Trial(Conditioning(max(widenings, default=1.0), tight, skew), weakness)
+    return Trial(Conditioning(max(widenings, default=1.0), tight, skew), _weakness(passed))
+
+
+def _crudest_that_passes(task: Task, cheats: list[Shortcut], draw: Draw) -> Reason | None:
+    """A cheat may use a different one for each output."""
+    right: set[int] = set()
+    for cheat in cheats:
+        right |= right_outputs(task, cheat, draw)
+        if len(right) == len(draw.expected):
+            return cheat.reason
+    return None
+
+
+def _weakness(passed: list[Reason | None]) -> Weakness:
+    crude = [each for each in passed if each not in (None, Reason.LOWER_PRECISION_PASSES)]
+    if len(crude) == len(passed):
+        return Weakness.PART_OF_THE_WORK if Reason.PART_OF_INPUT_PASSES in crude else Weakness.NO_WORK
+    if crude:
+        return Weakness.SOMETIMES
+    return Weakness.LOWER_PRECISION if all(passed) else Weakness.NONE
 
 
 def _skew(bound: Bound, expected: Expected) -> float:
