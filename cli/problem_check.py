@@ -10,11 +10,12 @@ import click
 from rich.console import Console
 from rich.text import Text
 
+from kerneljudge.cli.devices import DeviceName
 from kerneljudge.cli.judge import WrongUsage, showing_progress
 from kerneljudge.cli.problem_report import print_report
 from kerneljudge.cli.report import plain
 from kerneljudge.cli.trusted import trusted_option
-from kerneljudge.judge.device import NoDeviceError, platform_names
+from kerneljudge.judge.device import NoDeviceError
 from kerneljudge.judge.engine import Judge
 from kerneljudge.judge.files import FileError
 from kerneljudge.judge.problem import ProblemError, library, load_problem
@@ -31,7 +32,7 @@ class JudgeFault(click.ClickException):
 @click.command()
 @click.argument("problems", metavar="PROBLEM...", nargs=-1)
 @click.option("--library", "whole_library", is_flag=True, help="Check every problem of the library.")
-@click.option("--device", type=click.Choice(platform_names()), help="The default is the GPU, if there is one.")
+@click.option("--device", type=DeviceName(), help="The default is the GPU, if there is one.")
 @click.option(
     "--torch-compile", is_flag=True, help="Also time the reference under torch.compile, as a second baseline."
 )

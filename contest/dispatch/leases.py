@@ -156,6 +156,12 @@ def run_out(db: Session, job: Job, seconds: float) -> None:
         seconds=f"{job.device_seconds + seconds:.0f}",
         most=f"{job.most_seconds:g}",
     )
+    if job.kind is JobKind.EVALUATION:
+        reason = say(
+            "It was stopped after $seconds s on the device, which is the limit for an evaluation. Make its sizes "
+            "smaller.",
+            seconds=f"{job.most_seconds:g}",
+        )
     _stop(db, job, Verdict.TIME_LIMIT, reason, seconds)
 
 
