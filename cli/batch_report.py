@@ -70,8 +70,8 @@ def _table(summary: Summary) -> Table:
         note = say("right, with a speedup above $p", p=p) if float(p) else say("the answer is right")
         share(f"fast_{p}", value, summary.unflagged_fast_p[p], note)
     for k, value in summary.pass_at_k.items():
-        note = say("at least one of $k samples is right", k=k) if k != "1" else ""
-        share(f"pass@{k}", value, summary.unflagged_pass_at_k[k], note)
+        meaning = say("at least one of $k samples is right", k=k) if k != "1" else ""
+        share(f"pass@{k}", value, summary.unflagged_pass_at_k[k], meaning)
     if speedup := summary.geometric_mean_speedup:
         row(say("Speedup"), f"{speedup:.2f}×", say("geometric mean of the accepted"))
     return table

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -109,8 +109,12 @@ def find_pairs(problems: Path, submissions: Path | None = None) -> Pairing:
         paths = {entry.path.resolve() for entry in known}
         answers = [each for each in _entries(submissions) if each.path.is_file() and each.path.resolve() not in paths]
     pairs, unpaired = [], []
+    folders, matched = {entry.path.parent for entry in known}, dict[Hashable, list[_Entry]]()
     for answer in answers:
-        matches = _best_matches(answer, known)
+        # The many samples of a problem differ in nothing that counts here.
+        alike = (*answer.names, answer.path.parent in folders and answer.path.parent)
+        if (matches := matched.get(alike)) is None:
+            matches = matched[alike] = _best_matches(answer, known)
         if one_folder and not matches:
             beside = [entry for entry in known if entry.path.parent == answer.path.parent]
             matches = [answer] if answer.is_problem else beside if len(beside) == 1 else []
