@@ -11,6 +11,8 @@ from kerneljudge.api.private_site import OPENAPI, refuse_visitors
 from kerneljudge.api.routes import (
     accounts,
     batches,
+    class_lists,
+    cleanup,
     contests,
     contributions,
     entrants,
@@ -62,12 +64,14 @@ def create_app(site: Site) -> FastAPI:
         leaderboards,
         contests,
         entrants,
+        class_lists,
         messages,
         contributions,
         rejudges,
         accounts,
         teams,
         users,
+        cleanup,
         status,
     ):
         api.include_router(resource.router)

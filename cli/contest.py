@@ -10,6 +10,7 @@ import click
 from rich.console import Console
 
 from kerneljudge.cli.arguments import slug_of
+from kerneljudge.cli.class_list import import_class_list
 from kerneljudge.cli.client import Client, Refused, answer_as_json, server_option
 from kerneljudge.cli.report import plain
 from kerneljudge.cli.speaking import language, tell
@@ -22,7 +23,7 @@ MAX_HOURS = 24 * 3650
 RULES = ("points", "geometric_mean", "solved", "contributions")
 
 
-@click.group("contest")
+@click.group("contest", commands=[import_class_list])
 def command() -> None:
     """Take part in a server's contests, or run one."""
 
@@ -105,6 +106,12 @@ def _moment(_context: click.Context, _option: click.Parameter, written: str | No
     is_flag=True,
     help="Accept a repeat of an accepted problem only if it is faster.",
 )
+@click.option("--private", is_flag=True, default=None, help="Only its entrants and the organizers know of it.")
+@click.option(
+    "--standings",
+    type=click.Choice(["names", "pseudonyms", "own_row"]),
+    help="What entrants see of each other. The default is names.",
+)
 @server_option
 def create(
     slug: str,
@@ -119,6 +126,8 @@ def create(
     rule: str | None = None,
     required_files: tuple[str, ...] = (),
     requires_faster: bool = False,
+    private: bool | None = None,
+    standings: str | None = None,
 ) -> None:
     """Plan a contest (organizers).
 
@@ -141,6 +150,8 @@ def create(
         "freezes_at": freeze.isoformat() if freeze_minutes else None,
         "boards": boards,
         "finalists": finalists,
+        "private": private,
+        "standings_shown": standings,
         "rule": rule,
         "required_files": required_files,
         "requires_faster": requires_faster,

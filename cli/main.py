@@ -26,6 +26,8 @@ COMMANDS = (
     "submit",
     "result",
     "leaderboard",
+    "rename",
+    "delete",
     "propose",
     "proposal",
     "evaluate",

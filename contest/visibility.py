@@ -41,9 +41,14 @@ def in_contest(problem_id: InstrumentedAttribute[int] | int, *conditions: Column
 @cache
 def problem_is_public() -> ColumnElement[bool]:
     """Built once, since nearly every request needs it. The clock is read each time that it is run."""
+    return problem_is_public_among()
+
+
+def problem_is_public_among(*contests: ColumnElement[bool]) -> ColumnElement[bool]:
+    """As if there were only the contests that meet the conditions."""
     # What one contest has shown, the next cannot hide: the standings of the first still link to it.
-    shown = in_contest(Problem.id, Contest.starts_at <= _NOW, ~Contest.private)
-    return and_(Problem.current_id.is_not(None), shown | (Problem.published & ~in_contest(Problem.id)))
+    shown = in_contest(Problem.id, Contest.starts_at <= _NOW, ~Contest.private, *contests)
+    return and_(Problem.current_id.is_not(None), shown | (Problem.published & ~in_contest(Problem.id, *contests)))
 
 
 @lru_cache(VIEWERS_KEPT)

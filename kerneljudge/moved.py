@@ -136,6 +136,7 @@ NAMES = {
     "contest.backup.Manifest": "contest.backup.BackupManifest",
     "contest.contests.planning.Plan": "contest.contests.plans.ContestPlan",
     "contest.contests.planning.PlannedProblem": "contest.contests.plans.PlannedProblem",
+    "contest.contests.planning.delete_contest": "contest.cleanup.contests.delete",
     "contest.queue.lines.Line": "contest.queue.queues.JobQueue",
     "contest.queue.lines.jobs_ahead": "retired.waiting.jobs_ahead",
     "contest.ranking.ties.Place": "contest.ranking.ties.Rank",

@@ -1,7 +1,9 @@
 from fastapi import APIRouter
 
 from kerneljudge.api.dependencies import TOKEN_OPTIONAL, Anyone, Lister, SignedIn, TheSite
+from kerneljudge.api.routes.cleanup import Confirm
 from kerneljudge.api.routes.preconditions import Revision
+from kerneljudge.contest.cleanup import contests as cleanup
 from kerneljudge.contest.contests import planning, views
 from kerneljudge.contest.contests.plans import ContestPlan
 
@@ -33,9 +35,9 @@ def update_contest(
 
 
 @router.delete("/{slug}", status_code=204)
-def delete_contest(site: TheSite, viewer: SignedIn, slug: str) -> None:
-    """Organizers, before the start."""
-    planning.delete_contest(site, viewer, slug)
+def delete_contest(site: TheSite, viewer: SignedIn, slug: str, confirm: Confirm = False) -> None:
+    """Organizers. One that has not started needs no `confirm`."""
+    cleanup.delete(site, viewer, slug, confirmed=confirm)
 
 
 @router.post("/{slug}/end")

@@ -34,8 +34,8 @@ def is_name(name: str) -> bool:
     )
 
 
-def claim(db: Session, name: str) -> str:
-    """The name as it is to be stored. Nobody else can take it during this transaction."""
+def claim(db: Session, name: str, holder: Entrant | None = None) -> str:
+    """The name as it is to be stored. Nobody else can take it during this transaction. `holder` may have it already."""
     if not is_name(name):
         raise Invalid(
             say(
@@ -45,7 +45,7 @@ def claim(db: Session, name: str) -> str:
             )
         )
     take_turns(db, f"name:{key_of(name)}")
-    if look_up(db, Entrant, name):
+    if look_up(db, Entrant, name) not in (None, holder):
         raise Conflict(say("The name $name is taken.", name=_tidy(name)))
     return _tidy(name)
 

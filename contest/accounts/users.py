@@ -13,7 +13,7 @@ from kerneljudge.contest.database import take_turns
 from kerneljudge.contest.errors import Conflict
 from kerneljudge.contest.paging import FIRST_PAGE, Page, Paging
 from kerneljudge.contest.site import Site
-from kerneljudge.contest.tables.accounts import Role, User
+from kerneljudge.contest.tables.accounts import DELETED, Role, User
 from kerneljudge.contest.viewer import ANONYMOUS, Viewer
 from kerneljudge.judge.text import say
 
@@ -47,7 +47,8 @@ def set_affiliation(site: Site, viewer: Viewer, affiliation: str) -> Account:
 def list_users(site: Site, viewer: Viewer, *, search: str = "", paging: Paging = FIRST_PAGE) -> Page[Account]:
     viewer.require_organizer()
     key = names.key_of(inputs.line(search, say("The search"), required=False))
-    query = select(User).where(User.name_key.contains(key, autoescape=True)).options(selectinload(User.team))
+    query = select(User).where(User.name_key.contains(key, autoescape=True), User.name != DELETED)
+    query = query.options(selectinload(User.team))
     with site.reading() as db:
         return paging.fetch(db, query.order_by(User.name_key), _account)
 

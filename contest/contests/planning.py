@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from kerneljudge.contest import audit, deadlines, inputs, privacy, queue, revisions, schedule
@@ -18,19 +18,15 @@ from kerneljudge.contest.database import take_turns
 from kerneljudge.contest.errors import Conflict, Invalid, NotFound
 from kerneljudge.contest.problems.browsing import current_version
 from kerneljudge.contest.ranking import finals, updating
-from kerneljudge.contest.schedule import Phase
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.base import now
 from kerneljudge.contest.tables.contests import (
     Admission,
-    Announcement,
-    Clarification,
     Contest,
     ContestProblem,
     Registration,
     StandingsShown,
 )
-from kerneljudge.contest.tables.contributions import Contribution
 from kerneljudge.contest.tables.problems import Problem
 from kerneljudge.contest.tables.queue import EMULATED
 from kerneljudge.contest.viewer import Viewer
@@ -118,20 +114,9 @@ def unfreeze(site: Site, viewer: Viewer, slug: str) -> ContestView:
         return view_of(db, viewer, contest)
 
 
-def delete_contest(site: Site, viewer: Viewer, slug: str) -> None:
-    viewer.require_organizer()
-    with site.writing() as db:
-        contest = schedule.find_contest(db, slug)
-        if schedule.phase_of(contest) is not Phase.UPCOMING:
-            raise Conflict(say("A contest that has started cannot be deleted."))
-        problem_ids = [entry.problem_id for entry in contest.problems]
-        updating.lock_problems(db, problem_ids)
-        for table in (Registration, Announcement, Clarification):
-            db.execute(delete(table).filter_by(contest_id=contest.id))
-        db.execute(update(Contribution).filter_by(contest_id=contest.id).values(contest_id=None))
-        db.delete(contest)
-        updating.rebuild(db, problem_ids, changed=())
-        audit.record(db, viewer, "contest.delete", slug)
+def rename_contest(site: Site, viewer: Viewer, slug: str, new_slug: str) -> str:
+    """Gives the new slug as it is stored."""
+    return _revise(site, viewer, slug, lambda plan: replace(plan, slug=new_slug)).slug
 
 
 def _revise(site: Site, viewer: Viewer, slug: str, change: Callable[[ContestPlan], ContestPlan]) -> ContestView:

@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 from kerneljudge.contest import problem_storage
 from kerneljudge.contest.problems import versions
 from kerneljudge.contest.site import Site
+from kerneljudge.contest.tables.audit import AuditEvent
 from kerneljudge.contest.tables.problems import Problem, ProblemVersion, VersionState
 from kerneljudge.contest.tables.rankings import Ranking
 from kerneljudge.contest.viewer import ANONYMOUS
@@ -14,7 +15,10 @@ from kerneljudge.judge import problem as definitions
 
 
 def load_library(site: Site) -> None:
-    """Add what is new. The project's own tests have checked these, so they are published at once."""
+    """Add what is new, but not what an organizer has deleted or renamed.
+
+    The project's own tests have checked these, so they are published at once.
+    """
     for definition in definitions.library():
         with site.writing() as db:
             add_trusted(db, definition)
@@ -23,6 +27,9 @@ def load_library(site: Site) -> None:
 def add_trusted(db: Session, definition: definitions.Problem) -> None:
     problem = versions.find_or_add(db, definition.slug)
     is_new = problem.id is None
+    given_up = AuditEvent.action.in_(("problem.delete", "problem.rename")), AuditEvent.subject == definition.slug
+    if is_new and db.scalar(select(exists().where(*given_up))):
+        return
     if db.scalar(select(ProblemVersion.id).filter_by(problem_id=problem.id, digest=definition.version).limit(1)):
         return
     version = problem_storage.add_version(db, problem, definition, VersionState.SOUND, uploader_id=None)

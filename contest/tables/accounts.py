@@ -9,6 +9,9 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from kerneljudge.contest.tables.base import Base, now
 
+# The name of every deleted account. See `contest.cleanup`.
+DELETED = "#deleted"
+
 
 class Role(StrEnum):
     CONTESTANT = "contestant"

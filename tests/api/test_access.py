@@ -125,6 +125,15 @@ ROUTES = {
     "GET /audit": ("organizer",),
     "DELETE /users/{name}/ban": ("organizer",),
     "PUT /users/{name}/ban": ("organizer", REASON),
+    "GET /users/{name}/dependents": ("admin",),
+    "GET /problems/{slug}/dependents": ("organizer",),
+    "GET /contests/{slug}/dependents": ("organizer",),
+    "POST /users/{name}/rename": ("admin", {"json": {"to": "author"}}),
+    "POST /problems/{slug}/rename": ("organizer", {"json": {"to": "open"}}),
+    "POST /contests/{slug}/rename": ("organizer", {"json": {"to": "cup"}}),
+    "DELETE /users/{name}": ("admin",),
+    "DELETE /problems/{slug}": ("organizer",),
+    "POST /contests/{slug}/class-list": ("organizer", {"files": {"file": ("class.csv", "Name\nAda")}}),
     "POST /users/{name}/password-reset": ("admin",),
 }
 

@@ -200,6 +200,7 @@ class Scene:
                 *("/", "/status", "/users/Shared Memory", "/contests/cup/clarifications", "/contests/cup/entrants"),
                 *("/manage", "/manage/new-problem?slug=markup&base=1", "/manage/problems/tanh"),
                 *("/manage/new-contest", "/manage/contests/cup", "/manage/users", "/manage/invitations"),
+                *("/manage/contests/cup/class-list", "/manage/cleanup/contests/cup"),
                 *("/manage/audit", "/manage/rejudges", f"/manage/rejudges/{self.rejudge}"),
                 *("/manage/similarity?problem=groupnorm", f"/manage/similarity/{self.earlier}/{self.copied}"),
                 *("/contributions", f"/contributions/{self.contribution}"),

@@ -21,7 +21,7 @@ PASSWORD = "a long password"
 
 
 def addresses(method, value=None):
-    known = {"slug": "cup", "name": "block-0", "provider": "oidc", "form": "csv"}
+    known = {"slug": "cup", "name": "block-0", "provider": "oidc", "form": "csv", "kind": "users"}
     paths = [route.path for route in ROUTES if method in route.methods]
     return [re.sub(r"{(\w+)}", lambda found: value or known.get(found[1], "1"), path) for path in paths]
 

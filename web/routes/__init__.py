@@ -3,6 +3,8 @@
 from kerneljudge.web.routes import (
     account,
     authoring,
+    class_lists,
+    cleanup,
     client,
     contests,
     contributions,
@@ -30,5 +32,7 @@ ROUTERS = [
         planning,
         review,
         people,
+        class_lists,
+        cleanup,
     )
 ]

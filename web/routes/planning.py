@@ -9,6 +9,7 @@ from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, NaiveDatetime
 
 from kerneljudge.contest import boards, moderation
+from kerneljudge.contest.cleanup import contests as cleanup
 from kerneljudge.contest.contests import messages, planning, registrations, views
 from kerneljudge.contest.contests.plans import ContestPlan, PlannedProblem
 from kerneljudge.contest.paging import MAX_PER_PAGE, Paging
@@ -98,7 +99,7 @@ def update_contest(visit: Visiting, slug: str, form: Annotated[PlanForm, Form()]
 
 @router.post("/contests/{slug}/delete")
 def delete_contest(visit: Visiting, slug: str) -> Response:
-    planning.delete_contest(visit.site, visit.viewer, slug)
+    cleanup.delete(visit.site, visit.viewer, slug)
     return visit.redirect("/contests", say("The contest is deleted."))
 
 

@@ -1,12 +1,14 @@
 """Signing up, in and out."""
 
+from contextlib import suppress
 from datetime import timedelta
 from urllib.parse import quote, unquote
 
 from fastapi import APIRouter, Response
 
-from kerneljudge.contest.accounts import external, sign_in
+from kerneljudge.contest.accounts import external, sign_in, tokens
 from kerneljudge.contest.accounts.tokens import NewToken
+from kerneljudge.contest.errors import Refusal
 from kerneljudge.contest.tables.accounts import TokenKind
 from kerneljudge.judge.text import say
 from kerneljudge.web.forms import Field
@@ -83,13 +85,19 @@ def sign_up(
 
 
 @router.get("/reset-password")
-def reset_page(visit: Visiting, code: str = "") -> Response:
-    return visit.page("account/reset.html", code=code)
+def reset_page(visit: Visiting, code: str = "", next: str = "/") -> Response:
+    """It names the account, which a student who follows a link from a class list does not know yet."""
+    name = None
+    with suppress(Refusal):
+        name = tokens.authenticate(visit.site, code, TokenKind.PASSWORD_RESET).name
+    return visit.page("account/reset.html", code=code, name=name, next=next)
 
 
 @router.post("/reset-password")
-def reset_password(visit: Visiting, code: Field[str] = "", password: Field[str] = "") -> Response:
-    return _welcome(visit, sign_in.finish_password_reset(visit.site, code, password, kind=TokenKind.SESSION), "/")
+def reset_password(
+    visit: Visiting, code: Field[str] = "", password: Field[str] = "", next: Field[str] = "/"
+) -> Response:
+    return _welcome(visit, sign_in.finish_password_reset(visit.site, code, password, kind=TokenKind.SESSION), next)
 
 
 @router.post("/sign-out")

@@ -1,0 +1,1 @@
+"""Class lists: from a teacher's spreadsheet to accounts and registrations."""
