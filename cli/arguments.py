@@ -2,8 +2,11 @@
 
 import re
 import shlex
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import unquote
+
+import click
 
 from kerneljudge.cli.speaking import tell
 from kerneljudge.judge.submission import SUFFIXES
@@ -15,6 +18,24 @@ def slug_of(typed: str) -> str:
     if page := re.match(r"https?://[^/]+/(?:problems|contests)/([^/?#]+)", typed):
         return unquote(page[1])
     return Path(typed).name or typed
+
+
+def moment_of(typed: str) -> datetime:
+    """In this machine's zone, unless it names another."""
+    try:
+        return datetime.fromisoformat(typed).astimezone()
+    except (ValueError, OverflowError):
+        raise click.BadParameter(
+            tell(say("$time is no time like 2030-05-01T09:00, with or without +08:00.", time=typed))
+        ) from None
+
+
+def deadline_of(typed: str) -> datetime:
+    """A date alone would be its first moment, and most people mean its last."""
+    moment = moment_of(typed)
+    if len(typed) <= len("2030-05-01"):
+        raise click.BadParameter(tell(say("Give the hour too, as in ${date}T23:59.", date=moment.date())))
+    return moment
 
 
 def swapped(command: str, problem: str, submission: str) -> str | None:

@@ -9,13 +9,14 @@ from typing import Any
 import click
 from rich.console import Console
 
-from kerneljudge.cli.arguments import slug_of
+from kerneljudge.cli.arguments import moment_of, slug_of
 from kerneljudge.cli.class_list import import_class_list
 from kerneljudge.cli.client import Client, Refused, answer_as_json, server_option
 from kerneljudge.cli.report import plain
+from kerneljudge.cli.saving import save
 from kerneljudge.cli.speaking import language, tell
 from kerneljudge.cli.words import word
-from kerneljudge.cli.writing import table_of
+from kerneljudge.cli.writing import local_time, table_of
 from kerneljudge.judge.text import say
 
 POLL_SECONDS = 2
@@ -39,7 +40,7 @@ def list_contests(as_json: bool, server: str | None) -> None:
         return
     table = table_of(say("Slug"), say("Title"), say("State"), say("Start"), say("End"))
     for each in contests:
-        times = map(_local, (each["starts_at"], each["ends_at"]))
+        times = map(local_time, (each["starts_at"], each["ends_at"]))
         table.add_row(*map(plain, (each["slug"], each["title"], word(each["phase"]), *times)))
     Console().print(table if contests else plain(say("No contest is planned yet.")))
 
@@ -67,21 +68,12 @@ def register(slug: str, server: str | None) -> None:
     Console().print(plain(say("$name is registered for $slug.", name=registration["user"], slug=slug)), soft_wrap=True)
 
 
-def _moment(_context: click.Context, _option: click.Parameter, written: str | None) -> datetime:
-    try:
-        return (datetime.fromisoformat(written) if written else datetime.now().replace(microsecond=0)).astimezone()
-    except (ValueError, OverflowError):
-        raise click.BadParameter(
-            tell(say("$time is no time like 2030-05-01T09:00, with or without +08:00.", time=written))
-        ) from None
-
-
 @command.command()
 @click.argument("slug")
 @click.argument("problems", type=slug_of, metavar="PROBLEM...", nargs=-1)
 @click.option("--title", help="The default is the slug.")
 @click.option(
-    "--start", callback=_moment, metavar="TIME", help="Such as 2030-05-01T09:00, in your zone. The default is now."
+    "--start", type=moment_of, metavar="TIME", help="Such as 2030-05-01T09:00, in your zone. The default is now."
 )
 @click.option("--hours", type=click.FloatRange(0, MAX_HOURS, min_open=True), default=5, show_default=True)
 @click.option(
@@ -117,7 +109,7 @@ def create(
     slug: str,
     problems: tuple[str, ...],
     title: str | None,
-    start: datetime,
+    start: datetime | None,
     hours: float,
     freeze_minutes: int,
     boards: tuple[str, ...],
@@ -136,6 +128,7 @@ def create(
     """
     if not problems and rule != "contributions":
         raise click.MissingParameter(param_hint="'PROBLEM...'", param_type="argument")
+    start = start or datetime.now().replace(microsecond=0).astimezone()
     try:
         end = start + timedelta(hours=hours)
         freeze = end - timedelta(minutes=freeze_minutes)
@@ -198,11 +191,7 @@ def export(slug: str, to: Path | None, final: bool, server: str | None) -> None:
         raise click.BadParameter(tell(say("Name a .csv or a .json file.")), param_hint="'--to'")
     client = Client(server)
     is_final = _await_final(client, slug) if final else _standings(client, slug)["final"]
-    content = client.download("contests", slug, f"standings{suffix}")
-    try:
-        to.write_bytes(content)
-    except OSError as error:
-        raise Refused(say("$path cannot be written: $reason.", path=to, reason=error.strerror)) from None
+    save(to, client.download("contests", slug, f"standings{suffix}"))
     if is_final:
         click.echo(tell(say("Wrote the final standings to $path.", path=to)))
     else:
@@ -224,14 +213,12 @@ def _await_final(client: Client, slug: str) -> bool:
     return True
 
 
-def _local(moment: str) -> str:
-    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}"
-
-
 def _print(client: Client, contest: dict[str, Any]) -> None:
     console, slug, zone = Console(soft_wrap=True), contest["slug"], datetime.now().astimezone().tzname()
     console.print(plain(contest["title"], "bold"), plain(f"{client.server}/contests/{slug}", "dim"))
-    times = tell(say("$low to $high", low=_local(contest["starts_at"]), high=f"{_local(contest['ends_at'])} {zone}"))
+    times = tell(
+        say("$low to $high", low=local_time(contest["starts_at"]), high=f"{local_time(contest['ends_at'])} {zone}")
+    )
     state = map(word, [contest["phase"], *["frozen"] * contest["frozen"]])
     console.print(plain(" · ".join([*state, times, *contest["boards"]])))
     table = table_of(say("Problem"), say("Title"), say("Points"), "")
@@ -241,6 +228,14 @@ def _print(client: Client, contest: dict[str, Any]) -> None:
     none = say("Its problems are hidden until the start.") if contest["phase"] == "upcoming" else say("No problems.")
     if table.row_count or contest["rule"] != "contributions":
         console.print(table if table.row_count else plain(none))
+    if until := contest.get("overtime_until"):
+        console.print(plain(say("Late work and extensions count until $time.", time=local_time(until))))
+    if (
+        contest.get("late_days")
+        or contest.get("max_submissions")
+        or any(each.get("due_at") or each.get("bands") for each in contest["problems"])
+    ):
+        console.print(plain(say("For its deadlines and bands: kerneljudge course show $slug", slug=slug)))
     if contest["rule"] == "contributions":
         console.print(plain(say("It ranks by accepted problems. To send one: kerneljudge propose FOLDER")))
     if required := contest.get("required_files"):
@@ -248,7 +243,7 @@ def _print(client: Client, contest: dict[str, Any]) -> None:
     if contest.get("requires_faster"):
         console.print(plain(say("A repeat must be faster")))
     for each in reversed(client.listed("contests", slug, "announcements")):
-        console.print(plain(_local(each["created_at"]), "dim"), plain(each["text"]))
+        console.print(plain(local_time(each["created_at"]), "dim"), plain(each["text"]))
     if contest["registered_as"]:
         console.print(plain(say("Registered as $name.", name=contest["registered_as"])))
     elif contest["phase"] != "ended" and contest["admission"] == "open":

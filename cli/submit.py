@@ -75,6 +75,8 @@ def command(
         raise Forbidden(refusal.message, _how_to_register(client, problem)) from None
     if notice := sent.get("notice"):
         Console(stderr=True, soft_wrap=True).print(plain(notice))
+    if (left := sent.get("submissions_left")) is not None:
+        click.echo(tell(say("Ranked submissions left: $count.", count=left)), err=True)
     if not wait:
         click.echo(json.dumps({"id": sent["id"]}) if as_json else sent["id"])
         return

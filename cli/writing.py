@@ -1,6 +1,7 @@
 """Text, times and verdicts, as every report shows them."""
 
 import re
+from datetime import datetime
 
 from rich.table import Column, Table
 from rich.text import Text
@@ -19,6 +20,10 @@ def plain(text: object, style: str = "") -> Text:
 
 def table_of(*headings: object) -> Table:
     return Table(*(Column(plain(heading)) for heading in headings), box=None, header_style="dim", pad_edge=False)
+
+
+def local_time(moment: str) -> str:
+    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}"
 
 
 def duration(microseconds: float | None) -> str:

@@ -60,10 +60,17 @@ def clock(seconds: float) -> str:
     return f"{minutes // 60:02}:{minutes % 60:02}:{second:02}"
 
 
+def exact(value: float) -> str:
+    """A figure that somebody has set, with all its digits, but without the error of a multiplication."""
+    return f"{value:.12g}"
+
+
 def letter(index: int) -> str:
     """A problem's letter in a contest: A to Z, and then AA."""
     before, last = divmod(index, 26)
     return (letter(before - 1) if before else "") + ascii_uppercase[last]
 
 
-FILTERS = {each.__name__: each for each in (number, duration, speedup, error, digits, percent, count, clock, letter)}
+FILTERS = {
+    each.__name__: each for each in (number, duration, speedup, error, digits, percent, count, clock, exact, letter)
+}

@@ -1,8 +1,10 @@
 """What all forms share: the check of their token, and the types of their fields."""
 
 import hmac
-from typing import Annotated, TypeVar
+from datetime import datetime
+from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 from fastapi import Form, Request, UploadFile
 from pydantic import AfterValidator, BeforeValidator
@@ -11,7 +13,7 @@ from kerneljudge.contest.errors import Forbidden, Invalid
 from kerneljudge.contest.submissions.batches import Upload
 from kerneljudge.judge.text import say
 from kerneljudge.web.refused import Typed
-from kerneljudge.web.visit import Visit, Visiting
+from kerneljudge.web.visit import Visit, Visiting, zone_names
 
 Value = TypeVar("Value")
 
@@ -42,6 +44,18 @@ def _is_from_elsewhere(request: Request, visit: Visit) -> bool:
     """A browser names the page's origin in every POST."""
     own = (request.url.netloc, urlsplit(visit.origin).netloc)
     return request.headers.get("Origin", visit.origin).partition("://")[2] not in own
+
+
+def moment_in(zone: ZoneInfo, typed: datetime, earlier: datetime | None = None) -> datetime:
+    """One that was left alone stays exact. A form has no fractions of a second, and a new freeze freezes anew."""
+    untouched = earlier and earlier.astimezone(zone).replace(tzinfo=None, microsecond=0) == typed
+    return earlier if earlier and untouched else typed.replace(tzinfo=zone)
+
+
+def zone_choice(visit: Visit) -> dict[str, Any]:
+    """For a form with times: the `zones` on offer, and the `zone` in which it shows them."""
+    typed = visit.refused.typed.get("zone") if visit.refused else None
+    return {"zones": zone_names(), "zone": ZoneInfo(str(typed)) if typed in zone_names() else visit.zone}
 
 
 def chosen_file(file: UploadFile | None) -> Upload | None:

@@ -1,10 +1,14 @@
-from fastapi import APIRouter
+from datetime import UTC, datetime
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from fastapi import APIRouter, Body
 
 from kerneljudge.api.dependencies import TOKEN_OPTIONAL, Anyone, Lister, SignedIn, TheSite
 from kerneljudge.api.routes.cleanup import Confirm
 from kerneljudge.api.routes.preconditions import Revision
 from kerneljudge.contest.cleanup import contests as cleanup
-from kerneljudge.contest.contests import planning, views
+from kerneljudge.contest.contests import copying, planning, views
 from kerneljudge.contest.contests.plans import ContestPlan
 
 router = APIRouter(prefix="/contests", tags=["contests"])
@@ -40,9 +44,23 @@ def delete_contest(site: TheSite, viewer: SignedIn, slug: str, confirm: Confirm 
     cleanup.delete(site, viewer, slug, confirmed=confirm)
 
 
+@router.post("/{slug}/copy", status_code=201)
+def copy_contest(
+    site: TheSite,
+    viewer: SignedIn,
+    slug: str,
+    new_slug: Annotated[str, Body()],
+    starts_at: Annotated[datetime, Body()],
+    title: Annotated[str, Body()] = "",
+    zone: Annotated[ZoneInfo | None, Body()] = None,
+) -> views.ContestView:
+    """Organizers. The same plan with no entrants. Its times move as far as the start does, by the clock of `zone`."""
+    return copying.copy_contest(site, viewer, slug, new_slug, starts_at, title=title, zone=zone or UTC)
+
+
 @router.post("/{slug}/end")
 def end_contest(site: TheSite, viewer: SignedIn, slug: str) -> views.ContestView:
-    """Organizers. Ends a running contest now. Its leaders are then measured again."""
+    """Organizers. Ends a running contest now, late days and extensions too. Its leaders are then measured again."""
     return planning.end_contest(site, viewer, slug)
 
 

@@ -145,6 +145,11 @@ class Scene:
             caller.register()
             for slug in ("softmax", "rmsnorm", "prefix-sum")[: 3 - place // 2]:
                 self._send(caller, timed(20.0 + 3 * place), slug=slug)
+        bands = [{"measure": "accepted", "share": 0.6}, {"measure": "speed_of_light", "threshold": 0.7, "share": 1}]
+        first, *others = organizer.get("/contests/cup")["problems"]
+        problems = [first | {"due_at": in_minutes(55), "bands": bands}, *others]
+        organizer.change_contest(problems=problems, max_submissions=20, chooses_final=True)
+        organizer.put(f"/contests/cup/entrants/{self.rivals[0].name}/extension", due_at=in_minutes(58), reason=MARKUP)
         organizer.post("/contests/cup/announcements", text=MARKUP)
         question = self.contestant.post("/contests/cup/clarifications", question=MARKUP, problem="softmax")
         organizer.put(f"/contests/cup/clarifications/{question['id']}/answer", text=MARKUP, public=True)
@@ -193,7 +198,7 @@ class Scene:
                 *(f"/submissions/{each}" for each in (self.tuned, self.wrong, self.uncompiled, self.queued)),
                 f"/submissions/{self.accepted}/diff?against={self.earlier}",
                 *("/account", "/account/team", "/account/tokens", "/contributions", "/contributions/new"),
-                "/contributions/ranking",
+                *("/contributions/ranking", "/contests/cup/grades"),
                 f"/contributions/{self.contribution}/revise",
             ],
             self.world.admin: [
@@ -201,6 +206,8 @@ class Scene:
                 *("/manage", "/manage/new-problem?slug=markup&base=1", "/manage/problems/tanh"),
                 *("/manage/new-contest", "/manage/contests/cup", "/manage/users", "/manage/invitations"),
                 *("/manage/contests/cup/class-list", "/manage/cleanup/contests/cup"),
+                *("/contests/cup/grades", "/manage/contests/cup/deadlines", "/manage/contests/cup/problems/softmax"),
+                "/manage/contests/cup/copy",
                 *("/manage/audit", "/manage/rejudges", f"/manage/rejudges/{self.rejudge}"),
                 *("/manage/similarity?problem=groupnorm", f"/manage/similarity/{self.earlier}/{self.copied}"),
                 *("/contributions", f"/contributions/{self.contribution}"),

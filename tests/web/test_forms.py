@@ -38,8 +38,8 @@ def test_the_tour_of_the_browser_tests_leaves_out_no_page(scene):
         route.name for route in ROUTES if "GET" in route.methods and not any(map(route.path_regex.match, toured))
     ]
     assert sorted(left_out) == [
-        *("bulletin", "download", "download_for_practice", "download_source", "download_version"),
-        *("events", "export_standings", "outcome", "return_from_provider"),
+        *("bulletin", "download", "download_for_practice", "download_source", "download_sources", "download_version"),
+        *("events", "export_grades", "export_standings", "outcome", "return_from_provider"),
     ]
 
 

@@ -8,7 +8,7 @@ import pytest
 from babel.messages import Catalog
 
 from kerneljudge.contest import audit
-from kerneljudge.contest.contests.plans import ContestPlan
+from kerneljudge.contest.contests.plans import ContestPlan, fields_of
 from kerneljudge.contest.problems.browsing import specification_of
 from kerneljudge.judge.problem import ProblemError, library, problem_from_files
 from kerneljudge.judge.text import say
@@ -157,7 +157,10 @@ def test_our_reasons_for_refusing_a_manifest_are_translated_too():
 
 def test_every_action_and_detail_of_the_audit_log_has_words():
     words = environment(ENGLISH).get_template("manage/audit_words.html").module
-    actions, details = set(), set(ContestPlan.__dataclass_fields__)
+    actions, details = (
+        set(),
+        {*fields_of(ContestPlan(slug="", title="", starts_at=None, ends_at=None)), "overtime_until"},
+    )
     for path in Path(audit.__file__).parent.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Call) and re.fullmatch(r"audit\.record\w*|record", ast.unparse(node.func)):

@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from kerneljudge.contest.contests import messages, registrations, views
+from kerneljudge.contest.courses import grades
 from kerneljudge.contest.paging import Paging
 from kerneljudge.contest.ranking import export, standings
 from kerneljudge.judge.text import say
@@ -24,13 +25,17 @@ def list_contests(visit: Visiting, paging: Paged) -> Response:
 @router.get("/{slug}")
 def overview(visit: Visiting, slug: str, paging: Paged) -> Response:
     announcements = messages.list_announcements(visit.site, slug, paging, visit.viewer)
-    return _tab(visit, slug, "overview", announcements=announcements)
+    contest = views.get_contest(visit.site, visit.viewer, slug)
+    terms = own_terms(visit, contest)
+    return visit.page("contests/overview.html", contest=contest, announcements=announcements, terms=terms)
 
 
 @router.get("/{slug}/bulletin")
-def bulletin(visit: Visiting, slug: str) -> Response:
+def bulletin(visit: Visiting, slug: str, problem: str = "") -> Response:
     announcements = messages.list_announcements(visit.site, slug, LATEST, visit.viewer)
-    return _tab(visit, slug, "bulletin", announcements=announcements)
+    contest = views.get_contest(visit.site, visit.viewer, slug)
+    terms = own_terms(visit, contest, problem)
+    return visit.page("contests/bulletin.html", contest=contest, announcements=announcements, terms=terms)
 
 
 @router.get("/{slug}/standings")
@@ -70,6 +75,13 @@ def withdraw(visit: Visiting, slug: str) -> Response:
 def ask(visit: Visiting, slug: str, question: Field[str] = "", problem: Field[str] = "") -> Response:
     messages.ask(visit.site, visit.viewer, slug, question, problem)
     return visit.back(say("Your question is with the organizers."))
+
+
+def own_terms(visit: Visit, contest: views.ContestView | None, problem: str | None = None) -> dict[str, grades.Grade]:
+    """By problem. A plain contest has none, and its pages ask the database nothing for them."""
+    if contest is None or not (contest.registered_as and contest.has_own_terms):
+        return {}
+    return grades.own_grades(visit.site, visit.viewer, contest.slug, problem)
 
 
 def _tab(visit: Visit, slug: str, tab: str, **values: Any) -> Response:

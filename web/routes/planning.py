@@ -1,6 +1,7 @@
 """Contests, for those who run them."""
 
 import re
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Annotated
 from zoneinfo import ZoneInfo
@@ -16,9 +17,9 @@ from kerneljudge.contest.paging import MAX_PER_PAGE, Paging
 from kerneljudge.contest.problems import browsing
 from kerneljudge.contest.tables.contests import Admission, Rule, StandingsShown
 from kerneljudge.judge.text import say
-from kerneljudge.web.forms import Blank, Field
+from kerneljudge.web.forms import Blank, Field, moment_in, zone_choice
 from kerneljudge.web.rendering import url
-from kerneljudge.web.visit import Visit, Visiting, zone_names
+from kerneljudge.web.visit import Visit, Visiting
 
 router = APIRouter(prefix="/manage")
 
@@ -48,25 +49,27 @@ class PlanForm(BaseModel):
     standings_shown: StandingsShown = StandingsShown.NAMES
     required_files: str = ""
     requires_faster: bool = False
+    late_days: int = 0
+    # A percentage here.
+    late_penalty: float = 0
+    max_submissions: Blank[int] = None
+    chooses_final: bool = False
     revision: str = ""
 
     def plan(self, earlier: ContestPlan | None = None) -> ContestPlan:
+        # Deadlines and bands have a form of their own.
+        kept = {each.slug: each for each in earlier.problems} if earlier else {}
         chosen = [
-            PlannedProblem(slug=slug, points=points)
+            replace(kept.get(slug) or PlannedProblem(slug=slug), points=points)
             for slug, points in zip(" ".join(self.offered).split(), self.points, strict=False)
             if slug in self.problems
         ]
         fields = {name: value for name, value in self if name in ContestPlan.__dataclass_fields__}
         times = {name: at for name, at in fields.items() if isinstance(at, datetime)}
-        fields.update({name: self._moment(at, getattr(earlier, name, None)) for name, at in times.items()})
-        fields.update(problems=tuple(chosen), boards=tuple(self.boards))
+        fields.update({name: moment_in(self.zone, at, getattr(earlier, name, None)) for name, at in times.items()})
+        fields.update(problems=tuple(chosen), boards=tuple(self.boards), late_penalty=self.late_penalty / 100)
         fields.update(required_files=tuple(filter(str.strip, re.split(r"[,，、;；]", self.required_files))))
         return ContestPlan(**fields)
-
-    def _moment(self, typed: datetime, earlier: datetime | None) -> datetime:
-        """One that was left alone stays exact. The form has no fractions of a second, and a new freeze freezes anew."""
-        untouched = earlier and earlier.astimezone(self.zone).replace(tzinfo=None, microsecond=0) == typed
-        return earlier if earlier and untouched else typed.replace(tzinfo=self.zone)
 
 
 @router.get("/new-contest")
@@ -181,7 +184,6 @@ def reinstate(visit: Visiting, slug: str, name: str) -> Response:
 def _form(visit: Visit, plan: ContestPlan, contest: views.ContestView | None) -> Response:
     """What is in the plan comes first, and stays on offer even where the lists no longer have it."""
     listed = browsing.list_problems(visit.site, visit.viewer, paging=Paging(per_page=MAX_PER_PAGE)).items
-    zone = visit.refused.typed.get("zone") if visit.refused else None
     planned = {each.slug: each.points for each in plan.problems}
     return visit.page(
         "manage/contest.html",
@@ -191,6 +193,5 @@ def _form(visit: Visit, plan: ContestPlan, contest: views.ContestView | None) ->
         offered=planned | {each.slug: planned.get(each.slug, PlannedProblem.points) for each in listed},
         summaries={each.slug: each for each in listed},
         boards=list(dict.fromkeys([*plan.boards, *(board.name for board in boards.list_boards(visit.site))])),
-        zones=zone_names(),
-        zone=ZoneInfo(str(zone)) if zone in zone_names() else visit.zone,
+        **zone_choice(visit),
     )

@@ -22,7 +22,7 @@ from kerneljudge.web.forms import Field, Lines, chosen_file
 from kerneljudge.web.listings import text_of
 from kerneljudge.web.rendering import in_every_language, url
 from kerneljudge.web.repeats import fingerprint_of
-from kerneljudge.web.routes.contests import LATEST
+from kerneljudge.web.routes.contests import LATEST, own_terms
 from kerneljudge.web.visit import Paged, Visit, Visiting
 
 # The kind of starter code that was chosen last.
@@ -83,10 +83,12 @@ def workspace(visit: Visiting, slug: str, starter: str = "", resume: int | None 
     rankable = (name for name in starters if _boards_for(name, problem) != [EMULATED])
     name = next(wish for wish in (*wishes, *rankable, *starters) if wish in starters)
     latest = problem.contest and messages.list_announcements(visit.site, problem.contest, LATEST, visit.viewer)
+    contest = contests.get_contest(visit.site, visit.viewer, problem.contest) if problem.contest else None
     response = visit.page(
         "problems/workspace.html",
         problem=problem,
-        contest=contests.get_contest(visit.site, visit.viewer, problem.contest) if problem.contest else None,
+        contest=contest,
+        terms=own_terms(visit, contest, problem.slug),
         announcements=latest,
         starters=starters,
         starter=name,

@@ -37,6 +37,7 @@ def start_rejudge(
     verdict: Field[Verdict | None] = None,
     submission: Field[int | None] = None,
     outdated: Field[bool] = False,
+    spare_ended: Field[bool] = False,
 ) -> Response:
     selection = rejudges.Selection(
         reason=reason,
@@ -47,6 +48,7 @@ def start_rejudge(
         verdict=verdict,
         submission_ids=() if submission is None else (submission,),
         outdated=outdated,
+        spare_ended=spare_ended,
     )
     return visit.redirect(url("/manage/rejudges", rejudges.start_rejudge(visit.site, visit.viewer, selection).id))
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from kerneljudge.contest import boards, moderation
+from kerneljudge.contest.courses import choices
 from kerneljudge.contest.errors import NotFound
 from kerneljudge.contest.paging import Paging
 from kerneljudge.contest.ranking import placings
@@ -61,6 +62,7 @@ def result(visit: Visiting, submission_id: int) -> Response:
         texts=listings.texts_of(files),
         earlier=_siblings(visit, submission, ONE, before=submission_id) if readable else [],
         placing=placings.placing_of(visit.site, visit.viewer, submission_id) if submission.speedup else None,
+        choice=choices.choice_of(visit.site, visit.viewer, submission_id) if submission.mode is Mode.RANKED else None,
     )
 
 
