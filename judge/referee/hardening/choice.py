@@ -1,6 +1,6 @@
 """The mildest recipes under which no shortcut passes, of those that leave the reference well conditioned."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -16,14 +16,17 @@ from kerneljudge.judge.text import Text, say
 USUAL = (Recipe(), Recipe(spikes=Spikes.NONE), Recipe(gain=1.0, spikes=Spikes.NONE))
 # For a function with a domain, such as an arcsine or a logarithm.
 RESTRICTED = (Recipe(gain=None, spikes=Spikes.NONE), Recipe(signed=False), Recipe(signed=False, spikes=Spikes.NONE))
-# While a shortcut passes: for a mean of many elements, for products whose rounding a mean hides, for an output that
-# saturates, and for one that a bias dominates.
-CHANGES: tuple[dict[str, Any], ...] = (
-    {"spikes": Spikes.HIGH},
-    {"spikes": Spikes.HIGHEST},
-    {"centred": True},
-    {"centred": True, "gain": 0.1},
-    {"gain": 100.0},
+# Each is tried while the case is at least that weak. Very large values overflow an exp that is right for all usual
+# ones, so they are not worth it against a lower precision alone.
+CHANGES: tuple[tuple[Weakness, dict[str, Any]], ...] = (
+    # For a sum, whose mean hides the single terms.
+    (Weakness.LOWER_PRECISION, {"centred": True}),
+    # For a sum of what is never negative.
+    (Weakness.SOMETIMES, {"spikes": Spikes.HIGH}),
+    (Weakness.SOMETIMES, {"spikes": Spikes.HIGHEST}),
+    # For an output that saturates, and for one that a bias dominates.
+    (Weakness.PART_OF_THE_WORK, {"centred": True, "gain": 0.1}),
+    (Weakness.PART_OF_THE_WORK, {"gain": 100.0}),
 )
 # Of so many sources, each may get a recipe of its own.
 MOST_SEPARATE_SOURCES = 4
@@ -62,9 +65,10 @@ class _Search:
         if not self._units or not (first := self._first()):
             return None
         best = first
-        for recipes in _changed(first.task.recipes):
-            if not best.weakness:
-                break
+        for weakness, change in CHANGES:
+            recipes = {at: replace(each, **change) if each.gain else each for at, each in first.task.recipes.items()}
+            if best.weakness < weakness or recipes == first.task.recipes:
+                continue
             if (other := self._try(recipes)) and other.weakness < best.weakness:
                 best = other
         # Signs can hide what the problem's own inputs show, as where a ReLU then gives only zeros.
@@ -105,13 +109,6 @@ class _Search:
         self.plain.release()
         assert trial
         return trial
-
-
-def _changed(recipes: Recipes) -> Iterator[Recipes]:
-    for change in CHANGES:
-        changed = {source: replace(each, **change) if each.gain else each for source, each in recipes.items()}
-        if changed != recipes:
-            yield changed
 
 
 def _note(recipes: list[Recipe]) -> Text:
