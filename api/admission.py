@@ -19,9 +19,11 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from kerneljudge.api.errors import told
 from kerneljudge.contest import arrivals
 from kerneljudge.contest.accounts.limits import network_of
 from kerneljudge.contest.settings import MEBIBYTE
+from kerneljudge.judge.text import say
 
 # These need no turn: probes must answer while the site is busy, and files cost little.
 UNQUEUED = ("/healthz", "/readyz", "/metrics", "/static/")
@@ -116,7 +118,9 @@ class Admission:
                 if (again := await _read_ahead(counting, body)) is None:
                     return None
             except OSError:
-                full = JSONResponse({"detail": "The server has no room for this. Try again."}, 503, RETRY)
+                full = JSONResponse(
+                    {"detail": told(scope, say("The server has no room for this. Try again."))}, 503, RETRY
+                )
                 return await full(scope, receive, send)
             lane = lanes.submitting if scope["path"].endswith(SUBMITTING) else lanes.changing
             return await self._in_turn(lane, scope, again, send, arrivals.stamped())
@@ -134,7 +138,9 @@ class Admission:
             self._waiting_bytes[network] += length
             # A small body passes all the same, so that one of a classroom cannot lock out the others.
             if size > CHUNK_BYTES and self._waiting_bytes[network] > limit:
-                raise HTTPException(429, "Too many uploads from your address are waiting. Try again.", RETRY)
+                raise HTTPException(
+                    429, told(scope, say("Too many uploads from your address are waiting. Try again.")), RETRY
+                )
             return message
 
         try:

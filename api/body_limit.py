@@ -11,8 +11,10 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from kerneljudge.api.errors import told
 from kerneljudge.contest.budget import Allowance, allowing
 from kerneljudge.contest.settings import MEBIBYTE, Settings
+from kerneljudge.judge.text import say
 
 # For the boundaries and the other fields of a form, so that a file of exactly the limit gets through.
 FRAMING_BYTES = 128 << 10
@@ -38,10 +40,9 @@ class BodyLimit:
         headers = Headers(scope=scope)
         content_type = headers.get("content-type", "").lower()
         limit = _limit(scope["app"].state.site.settings, scope["path"], content_type)
-        detail = f"The request is too large: the limit is {limit / MEBIBYTE:g} MiB."
         declared, received = headers.get("content-length", ""), 0
         if declared.isdecimal() and int(declared) > limit + FRAMING_BYTES:
-            return await JSONResponse({"detail": detail}, 413)(scope, receive, send)
+            return await JSONResponse({"detail": _too_large(scope, limit)}, 413)(scope, receive, send)
         parts = _Parts(content_type)
 
         async def receive_within_limit() -> Message:
@@ -49,12 +50,16 @@ class BodyLimit:
             message = await receive()
             received += len(message.get("body", b""))
             if received > limit + FRAMING_BYTES:
-                raise HTTPException(413, detail)
+                raise HTTPException(413, _too_large(scope, limit))
             parts.count(message.get("body", b""), last=not message.get("more_body"))
             return message
 
         with allowing(Allowance()):
             return await self.app(scope, receive_within_limit, send)
+
+
+def _too_large(scope: Scope, limit: int) -> str:
+    return told(scope, say("The request is too large: the limit is $limit MiB.", limit=f"{limit / MEBIBYTE:g}"))
 
 
 class _Parts:

@@ -11,6 +11,7 @@ from starlette.types import Scope
 
 from kerneljudge.contest.database import OUTAGES
 from kerneljudge.contest.errors import NotSignedIn, Refusal, TooMany
+from kerneljudge.judge.text import Text, say
 from kerneljudge.judge.translation import ENGLISH, Language, first_known
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,11 @@ def language_of(scope: Scope) -> Language:
     return first_known(Headers(scope=scope).get("accept-language", ""))
 
 
+def told(scope: Scope, sentence: Text) -> str:
+    """For a refusal that is made before any route is reached."""
+    return language_of(scope).tell(sentence)
+
+
 def refusal_response(refusal: Refusal, language: Language = ENGLISH) -> JSONResponse:
     headers = {"WWW-Authenticate": "Bearer"} if isinstance(refusal, NotSignedIn) else {}
     if isinstance(refusal, TooMany):
@@ -45,9 +51,11 @@ def refusal_response(refusal: Refusal, language: Language = ENGLISH) -> JSONResp
     return JSONResponse({"detail": _printable(language.tell(refusal.text))}, refusal.status, headers)
 
 
-def outage_response(error: Exception) -> JSONResponse:
+def outage_response(error: Exception, language: Language = ENGLISH) -> JSONResponse:
     log.error("the database is out of reach: %s", error)
-    return JSONResponse({"detail": "The database is out of reach. Try again."}, 503, {"Retry-After": "5"})
+    return JSONResponse(
+        {"detail": language.tell(say("The database is out of reach. Try again."))}, 503, {"Retry-After": "5"}
+    )
 
 
 def handle(app: FastAPI) -> None:
@@ -61,15 +69,15 @@ def handle(app: FastAPI) -> None:
         faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()[:5]]
         return JSONResponse({"detail": _printable(" ".join(faults))}, 422)
 
-    async def unavailable(_request: Request, error: Exception) -> JSONResponse:
-        return outage_response(error)
+    async def unavailable(request: Request, error: Exception) -> JSONResponse:
+        return outage_response(error, language_of(request.scope))
 
     for outage in OUTAGES:
         app.add_exception_handler(outage, unavailable)
 
     @app.exception_handler(Exception)
-    async def failed(_request: Request, _error: Exception) -> JSONResponse:
-        return JSONResponse({"detail": "The server failed. Its log says why."}, 500)
+    async def failed(request: Request, _error: Exception) -> JSONResponse:
+        return JSONResponse({"detail": told(request.scope, say("The server failed. Its log says why."))}, 500)
 
 
 def _printable(sentence: str) -> str:

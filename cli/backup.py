@@ -8,7 +8,9 @@ from tempfile import TemporaryDirectory
 import click
 
 from kerneljudge.cli.opening import data_option, opened
+from kerneljudge.cli.speaking import Failure, tell
 from kerneljudge.contest.backup import BackupError, BackupManifest, back_up
+from kerneljudge.judge.text import say
 
 
 @click.command()
@@ -29,10 +31,17 @@ def command(file: Path, data: Path | None) -> None:
                     os.fsync(draft)
                     Path(draft.name).replace(file)
         except BackupError as error:
-            raise click.ClickException(str(error)) from None
-    click.echo(f"Backed up {describe(manifest)}.", err=True)
+            raise Failure(error) from None
+    click.echo(tell(say("Backed up $what.", what=describe(manifest))), err=True)
 
 
 def describe(manifest: BackupManifest) -> str:
     rows = manifest.rows
-    return f"{rows['users']} accounts and {rows['submissions']} submissions, as of {manifest.made_at:%F %T} UTC"
+    return tell(
+        say(
+            "$users accounts and $submissions submissions, as of $time UTC",
+            users=rows["users"],
+            submissions=rows["submissions"],
+            time=f"{manifest.made_at:%F %T}",
+        )
+    )

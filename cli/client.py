@@ -11,7 +11,7 @@ from urllib.parse import quote
 import click
 import httpx
 
-from kerneljudge.cli.speaking import Failure, language
+from kerneljudge.cli.speaking import Failure, language, tell
 from kerneljudge.cli.writing import plain
 from kerneljudge.client import clients, errors
 from kerneljudge.client.logins import Login
@@ -110,10 +110,13 @@ class Client:
             if slug in slugs:
                 raise
             if any(each["slug"] == slug for each in self.listed("contests")):
-                advice = f" {slug} is a contest: see `kerneljudge contest show {slug}`."
+                advice = [say("$slug is a contest: see `kerneljudge contest show $slug`.", slug=slug)]
             else:
-                advice = "".join(f" Did you mean {each}?" for each in difflib.get_close_matches(slug.lower(), slugs, 1))
-            raise NotFound(plain(refusal.message + advice).plain) from None
+                advice = [
+                    say("Did you mean $close?", close=each)
+                    for each in difflib.get_close_matches(slug.lower(), slugs, 1)
+                ]
+            raise NotFound(plain(tell(refusal.message, *advice)).plain) from None
 
     def events(self, *path: object) -> Iterator[Any]:
         with self._open("GET", path, {}) as response:

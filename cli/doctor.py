@@ -10,10 +10,13 @@ from rich.table import Table
 from kerneljudge.cli.devices import DeviceName
 from kerneljudge.cli.judge import WrongUsage, showing_progress
 from kerneljudge.cli.report import plain
+from kerneljudge.cli.speaking import tell
 from kerneljudge.cli.trusted import trusted_option
+from kerneljudge.cli.words import word
 from kerneljudge.judge.backends.doctor import Check, Status, examine
 from kerneljudge.judge.device import Device, NoDeviceError, find_devices
 from kerneljudge.judge.sandbox.layers import is_trusting
+from kerneljudge.judge.text import say
 
 STYLES = {Status.OK: "green", Status.ABSENT: "yellow", Status.FAILED: "bold red"}
 
@@ -38,29 +41,35 @@ def command(device: str | None, docker_image: str | None, as_json: bool) -> None
         checks = list(examine(devices, docker_image=docker_image, progress=progress))
     fit = all(check.status is not Status.FAILED for check in checks)
     if as_json:
-        click.echo(msgspec.json.encode({"fit": fit, "checks": checks, "devices": devices}))
+        click.echo(msgspec.json.encode({"fit": fit, "checks": list(map(_as_json, checks)), "devices": devices}))
     else:
         _print(checks, fit)
     sys.exit(0 if fit else 1)
+
+
+def _as_json(check: Check) -> dict[str, str]:
+    return {"group": check.group, "name": check.name, "status": check.status, "detail": check.detail}
 
 
 def _devices(kind: str | None) -> list[Device]:
     try:
         return find_devices(kind)
     except NoDeviceError as error:
-        raise WrongUsage(str(error)) from error
+        raise WrongUsage(error) from error
 
 
 def _print(checks: list[Check], fit: bool) -> None:
     table = Table.grid(padding=(0, 2))
     group = None
     for check in checks:
-        heading = "" if check.group == group else check.group.capitalize()
-        table.add_row(
-            plain(heading, "bold"), plain(check.name), plain(check.status, STYLES[check.status]), plain(check.detail)
-        )
+        heading = "" if check.group == group else word(check.group).capitalize()
+        status = plain(word(check.status), STYLES[check.status])
+        table.add_row(plain(heading, "bold"), plain(word(check.name)), status, plain(tell(*check.sentences)))
         group = check.group
     console = Console()
     console.print(table)
-    what = " trusted code" if is_trusting() else ""
-    console.print(f"\nThis host is {'fit' if fit else 'not fit'} to judge{what}.", style="bold")
+    if is_trusting():
+        verdicts = say("This host is not fit to judge trusted code."), say("This host is fit to judge trusted code.")
+    else:
+        verdicts = say("This host is not fit to judge."), say("This host is fit to judge.")
+    console.print("", plain(verdicts[fit], "bold"), sep="\n")

@@ -16,6 +16,7 @@ from kerneljudge.cli.batch import BatchProgress, report_batch, warn
 from kerneljudge.cli.devices import DeviceName, device_for, devices_for_batch
 from kerneljudge.cli.options import job_options
 from kerneljudge.cli.report import EXIT_STATUS, exit_status, plain, print_result
+from kerneljudge.cli.speaking import Failure, tell
 from kerneljudge.cli.trusted import trusted_option
 from kerneljudge.cli.tuning import save_listings
 from kerneljudge.judge import (
@@ -38,12 +39,13 @@ from kerneljudge.judge.batch.journal import Journal
 from kerneljudge.judge.batch.running import judge_batch
 from kerneljudge.judge.controller.sharing import MOST_JOBS_AT_ONCE
 from kerneljudge.judge.engine import MAX_TIME_LIMIT, Progress
+from kerneljudge.judge.text import say
 from kerneljudge.judge.validation.baseline import with_compiled_baseline
 
 Adjust = Callable[[Problem], Problem]
 
 
-class WrongUsage(click.ClickException):
+class WrongUsage(Failure):
     exit_code = 2
 
 
@@ -133,7 +135,7 @@ def command(
     Exit status: 0 accepted, 1 rejected, 2 wrong usage or a faulty problem, 3 the judge's own fault.
     """
     if time_limit is not None and math.isnan(time_limit):
-        raise click.BadParameter("nan is not a number of seconds.", param_hint="'--time-limit'")
+        raise click.BadParameter(tell(say("nan is not a number of seconds.")), param_hint="'--time-limit'")
 
     def adjust(loaded: Problem) -> Problem:
         return with_options(loaded, options or Options())
@@ -141,9 +143,9 @@ def command(
     try:
         is_batch = submission is None or _is_batch(Path(problem), Path(submission))
         if listings and (is_batch or mode != Mode.PROFILE):
-            raise WrongUsage("--listings needs --mode profile, and one submission.")
+            raise WrongUsage(say("--listings needs --mode profile, and one submission."))
         if torch_compile and is_batch:
-            raise WrongUsage("--torch-compile needs one submission, not a batch.")
+            raise WrongUsage(say("--torch-compile needs one submission, not a batch."))
         if submission is None or is_batch:
             pairing, devices = _pairing(problem, submission), devices_for_batch(device, warn)
             folders = [bytes(Path(folder).resolve()) for folder in (problem, submission or problem)]
@@ -164,9 +166,9 @@ def command(
         result = _judge_one(problem, submission, device, mode, time_limit, torch_compile, adjust)
     except ProblemError as error:
         advice = swapped("judge", problem, submission) if submission and Path(problem).is_file() else None
-        raise WrongUsage(f"{error} {advice}" if advice else str(error)) from error
+        raise WrongUsage(error, advice) from error
     except (NoDeviceError, SubmissionError) as error:
-        raise WrongUsage(str(error)) from error
+        raise WrongUsage(error) from error
     if as_json:
         click.echo(json.dumps(result.to_dict() | ({"feedback": feedback(result)} if as_feedback else {})))
     elif as_feedback:
@@ -177,7 +179,9 @@ def command(
         try:
             save_listings(result.profile, listings)
         except OSError as error:
-            raise WrongUsage(f"The listings cannot be saved in {listings}: {error.strerror}.") from error
+            raise WrongUsage(
+                say("The listings cannot be saved in $folder: $reason.", folder=listings, reason=error.strerror)
+            ) from error
     sys.exit(exit_status(result))
 
 
@@ -202,13 +206,13 @@ def _is_batch(problem: Path, submission: Path) -> bool:
 
 def _pairing(problems: str, submissions: str | None) -> Pairing:
     if not Path(problems).is_dir():
-        raise click.UsageError("Missing argument 'SUBMISSION'. Only a folder of pairs needs none.")
+        raise click.UsageError(tell(say("Missing argument 'SUBMISSION'. Only a folder of pairs needs none.")))
     if submissions and not Path(submissions).exists():
-        raise WrongUsage(f"There is no file or folder {submissions}.")
+        raise WrongUsage(say("There is no file or folder $path.", path=submissions))
     pairing = find_pairs(Path(problems), Path(submissions) if submissions else None)
     if not pairing.pairs:
-        reasons = (f" {each.submission}: {each.reason}" for each in pairing.unpaired[:1])
-        raise WrongUsage(f"No submission in {submissions or problems} goes with a problem." + "".join(reasons))
+        reasons = (f"{each.submission}: {tell(each.reason)}" for each in pairing.unpaired[:1])
+        raise WrongUsage(say("No submission in $folder goes with a problem.", folder=submissions or problems), *reasons)
     return pairing
 
 
@@ -220,5 +224,5 @@ def showing_progress() -> Iterator[Progress]:
         yield lambda text: console.print(plain(text), soft_wrap=True)
         return
     # Seldom, since drawing shares this process with the `cpu` board's clock.
-    with console.status("Loading PyTorch", refresh_per_second=4) as status:
+    with console.status(tell(say("Loading PyTorch")), refresh_per_second=4) as status:
         yield lambda text: status.update(plain(text))

@@ -8,7 +8,9 @@ from urllib.parse import urljoin
 import click
 
 from kerneljudge.cli.client import Client, Refused, as_failures
+from kerneljudge.cli.speaking import tell
 from kerneljudge.client.logins import Logins
+from kerneljudge.judge.text import say
 
 # Longer than any name.
 TOKEN = re.compile(r"\s*kj_[\w-]{40,}\s*")
@@ -21,18 +23,18 @@ TOKEN = re.compile(r"\s*kj_[\w-]{40,}\s*")
 def command(server: str | None, name: str | None, token: str | None) -> None:
     """Sign in to SERVER, such as https://judge.example.org, for the commands that talk to it."""
     if name and token:
-        raise click.UsageError("Give --name or --token, but not both.")
+        raise click.UsageError(tell(say("Give --name or --token, but not both.")))
     anonymous = _find_server(server)
     if token == "-":
         token = sys.stdin.readline()
     if not (name or token):
-        name = click.prompt("Name (or nothing, to paste a token)", default="", show_default=False, err=True)
+        name = click.prompt(tell(say("Name (or nothing, to paste a token)")), default="", show_default=False, err=True)
         if TOKEN.fullmatch(name):
             name, token = None, name
         elif not name:
-            token = click.prompt("Token", hide_input=True, err=True)
+            token = click.prompt(tell(say("Token")), hide_input=True, err=True)
     if name:
-        password = click.prompt("Password", hide_input=True, err=True)
+        password = click.prompt(tell(say("Password")), hide_input=True, err=True)
         form = {"name": name, "password": password, "label": f"command line on {platform.node()}"}
         token = anonymous.call("POST", "auth", "sign-in", json=form)["token"]
     client = Client(anonymous.server, token)
@@ -41,7 +43,16 @@ def command(server: str | None, name: str | None, token: str | None) -> None:
         logins = Logins.load()
         logins.server, logins.tokens[client.server] = client.server, client.token
         logins.save()
-    click.echo(f"Signed in to {client.server} as {account['name']}. The token is in {Logins.path()}.")
+    click.echo(
+        tell(
+            say(
+                "Signed in to $server as $name. The token is in $path.",
+                server=client.server,
+                name=account["name"],
+                path=Logins.path(),
+            )
+        )
+    )
 
 
 def _find_server(address: str | None) -> Client:

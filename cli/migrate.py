@@ -6,9 +6,11 @@ import click
 
 from kerneljudge.cli.opening import data_option, opened
 from kerneljudge.cli.service import Signals
+from kerneljudge.cli.speaking import tell
 from kerneljudge.contest.database import migrate
 from kerneljudge.contest.problems.library import load_library
 from kerneljudge.contest.site import Site
+from kerneljudge.judge.text import say
 
 
 @click.command()
@@ -18,7 +20,7 @@ def command(data: Path | None) -> None:
     signals = Signals()
     with opened(data) as (site, _settings):
         prepare(site, signals)
-    click.echo("The database is up to date.")
+    click.echo(tell(say("The database is up to date.")))
 
 
 def prepare(site: Site, signals: Signals) -> None:

@@ -13,6 +13,7 @@ from sqlalchemy import event
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 
 from kerneljudge.cli.logs import set_up_logs
+from kerneljudge.cli.speaking import Failure, tell
 from kerneljudge.contest.database import is_damage
 from kerneljudge.contest.queue.broker import BrokerUrlError
 from kerneljudge.contest.queue.workers import BoardTakenError
@@ -20,6 +21,7 @@ from kerneljudge.contest.schema import NewerSchemaError
 from kerneljudge.contest.settings import Settings
 from kerneljudge.contest.site import Site
 from kerneljudge.judge.sandbox import SandboxError
+from kerneljudge.judge.text import say
 from kerneljudge.worker.settings import WorkerSettings
 
 # A database server that vanished without closing its connections would otherwise be waited for, for many minutes.
@@ -41,28 +43,30 @@ def opened(data: Path | None) -> Iterator[tuple[Site, WorkerSettings]]:
         raise click.UsageError("\n".join(_faults(error))) from None
     except (ArgumentError, ImportError, ValueError):
         raise click.UsageError(
-            "KERNELJUDGE_DATABASE_URL must look like postgresql://user:password@host/name."
+            tell(say("KERNELJUDGE_DATABASE_URL must look like postgresql://user:password@host/name."))
         ) from None
     except OSError as error:
-        raise click.UsageError(f"The data folder cannot be used: {error}") from None
+        raise click.UsageError(tell(say("The data folder cannot be used: $error", error=error))) from None
     set_up_logs(settings)
     if site.engine.dialect.name == "postgresql":
         event.listen(site.engine, "do_connect", _add_timeouts)
     try:
         yield site, settings
     except (BoardTakenError, BrokerUrlError, NewerSchemaError, OSError, SandboxError) as error:
-        raise click.ClickException(str(error)) from None
+        raise Failure(error) from None
     except CommandError as error:
         if not isinstance(error.__cause__, ResolutionError):
             raise
-        raise click.ClickException(str(NewerSchemaError())) from None
+        raise Failure(NewerSchemaError()) from None
     except OperationalError as error:
-        raise click.ClickException(f"The database does not answer: {error.orig}") from None
+        raise click.ClickException(tell(say("The database does not answer: $error", error=error.orig))) from None
     except DatabaseError as error:
         if not is_damage(error):
             raise
-        advice = "`kerneljudge restore BACKUP --replace` puts a backup in its place."
-        raise click.ClickException(f"{site.engine.url.database} is damaged: {error.orig}. {advice}") from None
+        advice = say("`kerneljudge restore BACKUP --replace` puts a backup in its place.")
+        raise Failure(
+            say("$path is damaged: $error.", path=site.engine.url.database, error=error.orig), advice
+        ) from None
     finally:
         site.close()
 

@@ -9,7 +9,9 @@ from typing import Any
 
 import click
 
+from kerneljudge.cli.speaking import tell
 from kerneljudge.judge.options import Baseline, Dtype, OptionError, Options
+from kerneljudge.judge.text import say
 
 _FLAGS = (
     click.option(
@@ -52,7 +54,7 @@ def job_options(command: Callable[..., None]) -> Callable[..., None]:
         try:
             options = Options(**given | {"sizes": _sizes(given.get("sizes", ()))})
         except OptionError as error:
-            raise click.BadParameter(str(error), param_hint="'--size'") from error
+            raise click.BadParameter(tell(error), param_hint="'--size'") from error
         command(*arguments, options=options, **named)
 
     return reduce(lambda decorated, flag: flag(decorated), reversed(_FLAGS), with_options)
@@ -63,9 +65,9 @@ def _sizes(settings: Sequence[str]) -> dict[str, object]:
     for setting in settings:
         name, _, value = (part.strip() for part in setting.partition("="))
         if not value:
-            raise OptionError(f"Write {setting!r:.80} as NAME=VALUE, such as batch_size=16.")
+            raise OptionError(say("Write $setting as NAME=VALUE, such as batch_size=16.", setting=f"{setting!r:.80}"))
         if name in sizes:
-            raise OptionError(f"The size {name!r:.80} is given twice.")
+            raise OptionError(say("The size $name is given twice.", name=f"{name!r:.80}"))
         sizes[name] = _value(value)
     return sizes
 

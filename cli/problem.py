@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 from rich.console import Console
-from rich.table import Table
 
 from kerneljudge import IS_LIGHT
 from kerneljudge.cli.client import Client, Refused, server_option
@@ -13,11 +12,15 @@ from kerneljudge.cli.main import stand_in
 from kerneljudge.cli.problem_report import LOG_LINES as LOG_LINES
 from kerneljudge.cli.problem_transfer import get, upload
 from kerneljudge.cli.report import plain
+from kerneljudge.cli.speaking import language, tell
+from kerneljudge.cli.words import word
+from kerneljudge.cli.writing import table_of
 from kerneljudge.judge.files import FileError, read_file
 from kerneljudge.judge.problem import Difficulty, ProblemError, library
 from kerneljudge.judge.problem.authoring import write_draft
 from kerneljudge.judge.problem.loading import slugify
 from kerneljudge.judge.problem.scaffold import new_problem
+from kerneljudge.judge.text import say
 
 if IS_LIGHT:
     check, import_ = stand_in("check"), stand_in("import")
@@ -44,10 +47,11 @@ def list_library(as_json: bool, remote: bool = False, server: str | None = None)
         fields = ("slug", "title", "titles", "difficulty", "precision", "tags", "version")
         click.echo(json.dumps([{name: getattr(problem, name) for name in fields} for problem in problems]))
         return
-    table = Table("Slug", "Title", "Difficulty", "Precision", "Tags", box=None, pad_edge=False)
+    table = table_of(say("Slug"), say("Title"), say("Difficulty"), say("Precision"), say("Tags"))
     table.columns[0].no_wrap = True
     for problem in problems:
-        table.add_row(problem.slug, problem.title, problem.difficulty, problem.precision, ", ".join(problem.tags))
+        title, difficulty = problem.title_in(language().code), word(problem.difficulty or "")
+        table.add_row(problem.slug, title, difficulty, problem.precision, ", ".join(problem.tags))
     Console().print(table)
 
 
@@ -66,7 +70,14 @@ def new(folder: Path, reference: Path | None) -> None:
         write_draft(new_problem(slugify(folder.resolve().name), read_file(reference) if reference else None), folder)
     except (FileError, ProblemError) as error:
         raise Refused(plain(error).plain) from error
-    click.echo(f"Wrote {folder}. Edit problem.toml and the statements, then run: kerneljudge problem check {folder}/")
+    click.echo(
+        tell(
+            say(
+                "Wrote $folder. Edit problem.toml and the statements, then run: kerneljudge problem check $folder/",
+                folder=folder,
+            )
+        )
+    )
 
 
 def _list_remote(client: Client, as_json: bool) -> None:
@@ -74,9 +85,10 @@ def _list_remote(client: Client, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(problems))
         return
-    table = Table("Slug", "Title", "Difficulty", "Solvers", "", box=None, pad_edge=False)
+    table = table_of(say("Slug"), say("Title"), say("Difficulty"), say("Solvers"), "")
     table.columns[0].no_wrap = True
     for each in problems:
+        title = each["titles"].get(language().code, each["title"])
         state = (each["mark"] or "") if each["public"] else "hidden"
-        table.add_row(*map(plain, (each["slug"], each["title"], each["difficulty"] or "", each["solvers"], state)))
+        table.add_row(*map(plain, (each["slug"], title, word(each["difficulty"] or ""), each["solvers"], word(state))))
     Console().print(table)

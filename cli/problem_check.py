@@ -8,13 +8,14 @@ from pathlib import Path
 
 import click
 from rich.console import Console
-from rich.text import Text
 
 from kerneljudge.cli.devices import DeviceName
 from kerneljudge.cli.judge import WrongUsage, showing_progress
 from kerneljudge.cli.problem_report import print_report
 from kerneljudge.cli.report import plain
+from kerneljudge.cli.speaking import tell
 from kerneljudge.cli.trusted import trusted_option
+from kerneljudge.cli.words import word
 from kerneljudge.judge.device import NoDeviceError
 from kerneljudge.judge.engine import Judge
 from kerneljudge.judge.files import FileError
@@ -22,6 +23,7 @@ from kerneljudge.judge.problem import ProblemError, library, load_problem
 from kerneljudge.judge.problem.importing import import_problems
 from kerneljudge.judge.problem.vetting import vet
 from kerneljudge.judge.sandbox import SandboxError
+from kerneljudge.judge.text import say
 from kerneljudge.judge.validation import ValidationError, check_problem
 
 
@@ -48,7 +50,7 @@ def check(
     Exit status: 0 sound, 1 unsound, 2 wrong usage or an unreadable problem, 3 the judge's own fault.
     """
     if not problems and not whole_library:
-        raise click.UsageError("Name a problem, or give --library.")
+        raise click.UsageError(tell(say("Name a problem, or give --library.")))
     sound = []
     with _exit_statuses():
         loaded = [*(vet(load_problem(where)) for where in problems), *(library() if whole_library else ())]
@@ -62,7 +64,7 @@ def check(
                 else:
                     print_report(report)
     if len(sound) > 1 and not as_json:
-        click.echo(f"{sum(sound)} of {len(sound)} are sound.")
+        click.echo(tell(say("$sound of $count are sound.", sound=sum(sound), count=len(sound))))
     sys.exit(0 if all(sound) else 1)
 
 
@@ -87,14 +89,14 @@ def import_(path: Path, to: Path) -> None:
     console = Console(soft_wrap=True)
     for outcome in outcomes:
         if outcome.folder:
-            console.print(plain(" ".join([f"{outcome.source} -> {outcome.folder}", *map(str, outcome.notes)])))
+            console.print(plain(" ".join([f"{outcome.source} -> {outcome.folder}", *map(tell, outcome.notes)])))
     failures = [outcome for outcome in outcomes if outcome.error]
     for failure in failures:
-        console.print(Text("Failed ", "red") + plain(f"{failure.source}: {failure.error}"))
-    console.print(plain(f"Imported {len(outcomes) - len(failures)} of {len(outcomes)}."))
+        console.print(plain(word("failed").capitalize(), "red"), plain(f"{failure.source}: {tell(failure.error)}"))
+    console.print(plain(say("Imported $done of $count.", done=len(outcomes) - len(failures), count=len(outcomes))))
     if len(failures) == len(outcomes):
         sys.exit(WrongUsage.exit_code)
-    console.print(plain(f"Next: kerneljudge problem check {to / '*'}"))
+    console.print(plain(say("Next: kerneljudge problem check $pattern", pattern=to / "*")))
     sys.exit(1 if failures else 0)
 
 

@@ -9,7 +9,9 @@ import click
 
 from kerneljudge.cli.backup import describe
 from kerneljudge.cli.opening import data_option, opened
+from kerneljudge.cli.speaking import Failure, tell
 from kerneljudge.contest.backup import BackupError, restore
+from kerneljudge.judge.text import say
 
 
 @click.command()
@@ -26,5 +28,5 @@ def command(file: IO[bytes], data: Path | None, replace: bool) -> None:
         try:
             manifest = restore(site, file, replace=replace)
         except BackupError as error:
-            raise click.ClickException(str(error)) from None
-    click.echo(f"Restored {describe(manifest)}.")
+            raise Failure(error) from None
+    click.echo(tell(say("Restored $what.", what=describe(manifest))))

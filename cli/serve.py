@@ -20,6 +20,8 @@ from kerneljudge.cli.migrate import prepare
 from kerneljudge.cli.opening import data_option, opened
 from kerneljudge.cli.proxies import trusted_proxies
 from kerneljudge.cli.service import Service, Signals
+from kerneljudge.cli.speaking import tell
+from kerneljudge.cli.words import word
 from kerneljudge.cli.worker import builders_option, device_option, plan_slots
 from kerneljudge.contest import queue
 from kerneljudge.contest.accounts.users import has_admin
@@ -27,6 +29,7 @@ from kerneljudge.contest.arrivals import Reporter
 from kerneljudge.contest.dispatch.sweeper import Sweeper
 from kerneljudge.contest.queue.watching import watcher_of
 from kerneljudge.contest.site import Site
+from kerneljudge.judge.text import say
 from kerneljudge.web.app import create_pages
 from kerneljudge.worker.slot import WorkerSlot, register
 from kerneljudge.worker.supervisor import Supervisor
@@ -138,7 +141,7 @@ class Server(uvicorn.Server):
         if self._thread.is_alive():
             return False
         if not self.should_exit:
-            raise click.ClickException("The HTTP server stopped by itself.")
+            raise click.ClickException(tell(say("The HTTP server stopped by itself.")))
         return all(service.has_stopped() for service in self._beside)
 
 
@@ -146,7 +149,16 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise click.ClickException(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
+        raise click.ClickException(
+            tell(
+                say(
+                    "Cannot listen on $host:$port: $reason. Try another --port.",
+                    host=host,
+                    port=port,
+                    reason=error.strerror,
+                )
+            )
+        ) from None
     # Connections inherit it. Without it, every response on a kept connection waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     return listener
@@ -155,14 +167,19 @@ def _listen(host: str, port: int) -> socket.socket:
 def _greeting(site: Site, listener: socket.socket, slots: list[WorkerSlot]) -> str:
     host, port = listener.getsockname()[:2]
     address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-    lines = [f"kerneljudge is at {address}"]
-    lines += [f"  board {slot.board}: {slot.device.name}" for slot in slots if slot.board]
+    lines = [tell(say("kerneljudge is at $address", address=address))]
+    lines += [f"  {word('board')} {slot.board}: {slot.device.name}" for slot in slots if slot.board]
     if not has_admin(site):
         program = [sys.executable, "-m", "kerneljudge"] if sys.argv[0].endswith(".py") else [sys.argv[0]]
         place = [] if site.settings.database_url else ["--data", str(site.settings.data.resolve())]
         lines += [
-            "There is no admin yet. This makes one, and prints a token:",
+            tell(say("There is no admin yet. This makes one, and prints a token:")),
             "  " + shlex.join([*program, "user", "add", "admin", "--role", "admin", *place]),
-            f"Sign in with it at {(site.settings.public_url or address).rstrip('/')}/sign-in?with=token",
+            tell(
+                say(
+                    "Sign in with it at $address/sign-in?with=token",
+                    address=(site.settings.public_url or address).rstrip("/"),
+                )
+            ),
         ]
     return "\n".join(lines)

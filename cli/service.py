@@ -13,8 +13,10 @@ from typing import Protocol
 import structlog
 from sqlalchemy.exc import OperationalError
 
+from kerneljudge.cli.speaking import tell
 from kerneljudge.contest import schema
 from kerneljudge.contest.site import Site
+from kerneljudge.judge.text import say
 
 HALT_SECONDS = 15.0
 
@@ -93,7 +95,7 @@ class Signals:
             if reason != logged:
                 log.warning("waiting for the database", reason=(logged := reason))
             if self.receive(0.5):
-                raise SystemExit("Stopped while waiting for the database.")
+                raise SystemExit(tell(say("Stopped while waiting for the database.")))
 
 
 class Probes:

@@ -1,6 +1,5 @@
 """The command line speaks the locale's language: its own sentences, its help, and the words that click adds."""
 
-import inspect
 import os
 import re
 from typing import Any
@@ -10,7 +9,7 @@ import click
 import msgspec
 
 from kerneljudge.judge.text import Text, also_said
-from kerneljudge.judge.translation import ENGLISH, Language, first_known
+from kerneljudge.judge.translation import ENGLISH, Language, first_known, paragraphs
 
 LOCALE_VARIABLES = ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")
 
@@ -82,12 +81,6 @@ class Failure(click.ClickException):
 
     def __init__(self, message: object, *more: object) -> None:
         super().__init__(tell(message, *more))
-
-
-def paragraphs(help: str | None) -> list[str]:
-    """Help is translated a paragraph at a time, whatever its line breaks. One that starts with `\\b` keeps them."""
-    parts = inspect.cleandoc(help or "").split("\n\n")
-    return [part if part.startswith("\b") else " ".join(part.split()) for part in parts if part]
 
 
 def translate_help(command: click.Command) -> None:

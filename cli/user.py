@@ -7,11 +7,14 @@ from pathlib import Path
 import click
 
 from kerneljudge.cli.opening import data_option, opened
+from kerneljudge.cli.speaking import tell
+from kerneljudge.cli.words import word
 from kerneljudge.contest.accounts import users
 from kerneljudge.contest.database import migrate
 from kerneljudge.contest.errors import Refusal
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Role
+from kerneljudge.judge.text import say
 
 
 @click.group("user")
@@ -29,7 +32,8 @@ def add(name: str, role: str, data: Path | None) -> None:
     """Make an account. The last line of the output is its token."""
     with _site(data) as site:
         token = users.add_user(site, name, Role(role))
-    click.echo(f"Added the {role} {name}. This token signs them in, and is shown only once:\n{token}")
+    added = say("Added the $role $name. This token signs them in, and is shown only once:", role=word(role), name=name)
+    click.echo(f"{tell(added)}\n{token}")
 
 
 @command.command()
@@ -48,10 +52,15 @@ def token(name: str, data: Path | None) -> None:
 def _site(data: Path | None) -> Iterator[Site]:
     with opened(data) as (site, _):
         if not site.settings.database_url and not Path(str(site.engine.url.database)).exists():
-            note = f"There was no judge in {site.settings.data}, so this starts one. Give `serve` the same --data."
+            note = tell(
+                say(
+                    "There was no judge in $folder, so this starts one. Give `serve` the same --data.",
+                    folder=site.settings.data,
+                )
+            )
             click.echo(note, err=True)
         migrate(site.engine)
         try:
             yield site
         except Refusal as refusal:
-            raise click.UsageError(str(refusal)) from None
+            raise click.UsageError(tell(refusal)) from None

@@ -20,6 +20,7 @@ from kerneljudge.contest.site import Site
 from kerneljudge.judge.device import Device, NoDeviceError, find_device
 from kerneljudge.judge.platforms.cpu import cpu_device
 from kerneljudge.judge.platforms.cuda.devices import gpu_devices
+from kerneljudge.judge.text import say
 from kerneljudge.worker.lost_devices import DeviceNodes
 from kerneljudge.worker.plan import plan, usual_builders
 from kerneljudge.worker.settings import WorkerSettings
@@ -55,7 +56,7 @@ def command(device: str, builders: int | None, data: Path | None, child: bool) -
     with opened(data) as (site, settings):
         slots = [_slot_from_parent()] if child else plan_slots(device, builders, site, settings)
         if not slots:
-            raise click.UsageError("With no device and no builder there is nothing to run.")
+            raise click.UsageError(tell(say("With no device and no builder there is nothing to run.")))
         if len(slots) == 1 and slots[0].cores:
             # Before the threads start, since each has an affinity of its own and hands it down.
             os.sched_setaffinity(0, slots[0].cores)
@@ -80,7 +81,9 @@ def command(device: str, builders: int | None, data: Path | None, child: bool) -
 def plan_slots(device: str, builders: int | None, site: Site, settings: WorkerSettings) -> list[WorkerSlot]:
     devices: list[Device] = gpu_devices() if device in ("all", "cuda") else []
     if device == "cuda" and not devices:
-        raise click.UsageError("No NVIDIA GPU is visible on this machine. `kerneljudge doctor` says what it sees.")
+        raise click.UsageError(
+            tell(say("No NVIDIA GPU is visible on this machine. `kerneljudge doctor` says what it sees."))
+        )
     if device in ("all", "cpu"):
         devices.append(cpu_device())
     if device in ("all", "emulated"):

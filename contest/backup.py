@@ -26,6 +26,7 @@ from kerneljudge.contest import schema
 from kerneljudge.contest.database import alembic_config, is_damage
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.base import now
+from kerneljudge.judge.text import say
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -56,7 +57,7 @@ def back_up(site: Site, file: IO[bytes]) -> BackupManifest:
         connection = db.connection()
         revision = schema.revision(connection)
         if revision is None:
-            raise BackupError("This database has no tables. Check --data and KERNELJUDGE_DATABASE_URL.")
+            raise BackupError(say("This database has no tables. Check --data and KERNELJUDGE_DATABASE_URL."))
         made_at = now()
         rows = {table.name: _write(connection, table, archive) for table in _tables(connection)}
         manifest = BackupManifest(format=FORMAT, release=__version__, revision=revision, made_at=made_at, rows=rows)
@@ -69,7 +70,9 @@ def restore(site: Site, file: IO[bytes], *, replace: bool = False) -> BackupMani
     if not (damaged := _damaged_file(site)):
         return _restore(site, file, replace)
     if not replace:
-        raise BackupError(f"{damaged} is damaged. --replace sets it aside, and restores the backup in its place.")
+        raise BackupError(
+            say("$path is damaged. --replace sets it aside, and restores the backup in its place.", path=damaged)
+        )
     # Nothing can be deleted from such a file, so a new one is made beside it.
     with TemporaryDirectory(dir=damaged.parent) as folder:
         with closing(Site(site.settings.model_copy(update={"data": Path(folder), "database_url": None}))) as new:
@@ -102,14 +105,14 @@ def _restore(site: Site, file: IO[bytes], replace: bool) -> BackupManifest:
         with zipfile.ZipFile(file) as archive, site.engine.begin() as connection:
             manifest = msgspec.json.decode(archive.read(MANIFEST), type=BackupManifest)
             if manifest.format > FORMAT:
-                raise BackupError(f"This backup needs kerneljudge {manifest.release} or later.")
+                raise BackupError(say("This backup needs kerneljudge $release or later.", release=manifest.release))
             schema.require_known(connection, manifest.revision)
             _make_room(connection, replace)
             command.upgrade(alembic_config(connection), manifest.revision)
             _load(connection, archive, manifest)
             command.upgrade(alembic_config(connection), "head")
     except (zipfile.BadZipFile, zlib.error, KeyError, msgspec.DecodeError, struct.error) as error:
-        raise BackupError(f"This is no kerneljudge backup, or a damaged one: {error}") from None
+        raise BackupError(say("This is no kerneljudge backup, or a damaged one: $error", error=error)) from None
     return manifest
 
 
@@ -150,9 +153,11 @@ def _make_room(connection: Connection, replace: bool) -> None:
     existing = _reflect(connection)
     users = existing.tables.get("users")
     if not replace and users is not None and connection.scalar(select(func.count()).select_from(users)):
-        raise BackupError("This database has accounts in it. --replace deletes them, and all else, for the backup's.")
+        raise BackupError(
+            say("This database has accounts in it. --replace deletes them, and all else, for the backup's.")
+        )
     if existing.tables and schema.revision(connection) is None:
-        raise BackupError("This database holds another program's tables. Restore into an empty one.")
+        raise BackupError(say("This database holds another program's tables. Restore into an empty one."))
     existing.drop_all(connection)
 
 
@@ -166,7 +171,14 @@ def _load(connection: Connection, archive: zipfile.ZipFile, manifest: BackupMani
                 connection.execute(table.insert(), rows)
                 count += len(rows)
         if count != manifest.rows[table.name]:
-            raise BackupError(f"The backup is damaged: {table.name} has {count} of {manifest.rows[table.name]} rows.")
+            raise BackupError(
+                say(
+                    "The backup is damaged: $table has $count of $total rows.",
+                    table=table.name,
+                    count=count,
+                    total=manifest.rows[table.name],
+                )
+            )
         if connection.dialect.name == "postgresql" and (key := table.autoincrement_column) is not None:
             sequence = func.pg_get_serial_sequence(table.name, key.name)
             connection.execute(select(func.setval(sequence, func.max(key))))

@@ -6,11 +6,14 @@ from sqlalchemy import Connection
 
 from kerneljudge import __version__
 from kerneljudge.contest.database import alembic_config
+from kerneljudge.judge.text import say
 
 
 class NewerSchemaError(Exception):
     def __init__(self) -> None:
-        super().__init__(f"These tables come from a release newer than {__version__}. Upgrade kerneljudge.")
+        super().__init__(
+            say("These tables come from a release newer than $release. Upgrade kerneljudge.", release=__version__)
+        )
 
 
 def revision(connection: Connection) -> str | None:

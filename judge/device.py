@@ -114,7 +114,7 @@ class Platform(ABC):
     # For a player that is not timed, on top of that.
     untimed_environment: ClassVar[Mapping[str, str]] = {}
     # What a user is told who asks for this platform on a machine that has no such device.
-    absence: ClassVar[str] = ""
+    absence: ClassVar[Text | str] = ""
 
     @abstractmethod
     def find_devices(self) -> list[Device]: ...

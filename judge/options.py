@@ -9,6 +9,8 @@ from typing import Any, Self
 
 import msgspec
 
+from kerneljudge.judge.text import say
+
 MAX_SIZES = 32
 MAX_NAME_LETTERS = 64
 MAX_STRING_LETTERS = 64
@@ -56,7 +58,7 @@ class Options:
             if not isinstance(getattr(self, name), bool):
                 raise OptionError(f"{name} must be true or false.")
         if not isinstance(self.sizes, Mapping) or len(self.sizes) > MAX_SIZES:
-            raise OptionError(f"sizes must map at most {MAX_SIZES} names to their values.")
+            raise OptionError(say("sizes must map at most $limit names to their values.", limit=MAX_SIZES))
         sizes = {_name(name): _size(name, value) for name, value in self.sizes.items()}
         object.__setattr__(self, "sizes", dict(sorted(sizes.items())))
         object.__setattr__(self, "dtype", None if self.dtype is None else _member("dtype", Dtype, self.dtype))
@@ -85,7 +87,13 @@ def _member(option: str, kind: type[StrEnum], value: object) -> StrEnum:
 
 def _name(name: object) -> str:
     if not isinstance(name, str) or len(name) > MAX_NAME_LETTERS or not name.isidentifier() or keyword.iskeyword(name):
-        raise OptionError(f"The size {name!r:.80} is not a Python name of at most {MAX_NAME_LETTERS} characters.")
+        raise OptionError(
+            say(
+                "The size $name is not a Python name of at most $limit characters.",
+                name=f"{name!r:.80}",
+                limit=MAX_NAME_LETTERS,
+            )
+        )
     return name
 
 
@@ -94,8 +102,13 @@ def _size(name: str, value: Any) -> Size:
     values = tuple(value[: MAX_LIST_LENGTH + 1]) if is_list else (value,)
     if len(values) > MAX_LIST_LENGTH or not all(map(_is_scalar, values)):
         raise OptionError(
-            f"The size {name} must be a number from -2**48 to 2**48, true or false, a text of at most "
-            f"{MAX_STRING_LETTERS} characters, or a list of at most {MAX_LIST_LENGTH} of those."
+            say(
+                "The size $name must be a number from -2**48 to 2**48, true or false, a text of at most "
+                "$letters characters, or a list of at most $items of those.",
+                name=name,
+                letters=MAX_STRING_LETTERS,
+                items=MAX_LIST_LENGTH,
+            )
         )
     return values if is_list else values[0]
 

@@ -1,5 +1,6 @@
 """The languages that sentences are told in. It needs only the standard library, so that a light client can have it."""
 
+import inspect
 import json
 import re
 from dataclasses import dataclass
@@ -55,6 +56,12 @@ def first_known(wishes: str) -> Language:
     """The first of ours in a list of wishes, such as Accept-Language's `zh-CN,en` or a locale's `zh_CN:en`."""
     codes = re.findall(r"(?:^|[,:])\s*([a-z]+)", wishes.lower())
     return next((LANGUAGES[code] for code in codes if code in LANGUAGES), ENGLISH)
+
+
+def paragraphs(help: str | None) -> list[str]:
+    """Help is translated a paragraph at a time, whatever its line breaks. One that starts with `\\b` keeps them."""
+    parts = inspect.cleandoc(help or "").split("\n\n")
+    return [part if part.startswith("\b") else " ".join(part.split()) for part in parts if part]
 
 
 def _unquote(lines: str) -> str:

@@ -1,20 +1,29 @@
 """`python -m kerneljudge.web.catalogue` brings the catalogues up to date with the source, and lists what they lack."""
 
 import ast
+import re
 import sys
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from string import Template
 
+import tomli_w
 from babel.messages import Catalog, Message
 from babel.messages.extract import extract_from_file
 from babel.messages.pofile import read_po, write_po
 
 import kerneljudge
+from kerneljudge.judge.translation import paragraphs
 from kerneljudge.web.languages import ENGLISH, LANGUAGES, Language
 from kerneljudge.web.rendering import TEMPLATES
 
 PACKAGES = ("api", "cli", "client", "contest", "judge", "retired", "web", "worker")
+# These put sentences into results, reports and jobs.
+STORING = ("contest", "judge", "worker")
+STORED = Path(kerneljudge.__file__).parent / "retired" / "sentences.toml"
+
+_COMMAND = re.compile(r"\w+\.(command|group)\(")
 
 
 def extract() -> Catalog:
@@ -23,6 +32,8 @@ def extract() -> Catalog:
         for path in sorted((root / package).rglob("*.py")):
             for template in _said_in(path):
                 found.add(template)
+    for template in (*_help_texts(root / "cli"), *_stored()):
+        found.add(template)
     for path in sorted(TEMPLATES.rglob("*.html")):
         messages = extract_from_file("jinja2.ext:babel_extract", path, options={"silent": "false"})
         for _line, message, _comments, context in messages:
@@ -40,6 +51,29 @@ def _said_in(path: Path) -> Iterator[str]:
                 raise ValueError(f"{path}:{node.lineno}: say() needs a literal, or it cannot be translated")
             case ast.Call(func=ast.Name("also_said"), args=templates):
                 yield from map(ast.literal_eval, templates)
+
+
+def _help_texts(folder: Path) -> Iterator[str]:
+    """The docstrings of commands, and each `help=`. From the source, since the layers keep the commands from us."""
+    for path in sorted(folder.rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            match node:
+                case ast.keyword(arg="help", value=ast.Constant(str(text))):
+                    yield from paragraphs(text)
+                case ast.FunctionDef(decorator_list=marks) if any(_COMMAND.match(ast.unparse(each)) for each in marks):
+                    yield from paragraphs(ast.get_docstring(node))
+
+
+def _stored() -> list[str]:
+    templates: list[str] = tomllib.loads(STORED.read_text("utf-8"))["sentences"]
+    return templates
+
+
+def remember(root: Path) -> None:
+    """Add the sentences that this source can store, so that they stay translated when it no longer says them."""
+    said = (each for package in STORING for path in (root / package).rglob("*.py") for each in _said_in(path))
+    heading = "# What a released version may have stored. `python -m kerneljudge.web.catalogue --release` adds to it.\n"
+    STORED.write_text(heading + tomli_w.dumps({"sentences": sorted({*_stored(), *said})}), "utf-8")
 
 
 def read(language: Language) -> Catalog:
@@ -76,6 +110,8 @@ def _forms(text: str | tuple[str, ...] | list[str] | None) -> list[str]:
 
 
 def main() -> None:
+    if sys.argv[1:] == ["--release"]:
+        remember(Path(kerneljudge.__file__).parent)
     wanted = extract()
     missing = [
         f"{language.code}: {_forms(message.id)[0]}"

@@ -14,6 +14,7 @@ from kerneljudge.contest.queue import sql_transport
 from kerneljudge.contest.queue.queues import JobQueue
 from kerneljudge.contest.settings import Settings
 from kerneljudge.contest.site import Site
+from kerneljudge.judge.text import say
 
 WAKE_TASK = "kerneljudge.take_jobs"
 # A woken worker goes on until its queue is empty, so a large batch needs no message for each job.
@@ -30,7 +31,7 @@ def broker_url(settings: Settings) -> str:
     if settings.broker_url is not None:
         if "://" not in settings.broker_url:
             # Celery would take it for the name of an AMQP host.
-            raise BrokerUrlError("KERNELJUDGE_BROKER_URL must look like redis://:password@host:6379/0.")
+            raise BrokerUrlError(say("KERNELJUDGE_BROKER_URL must look like redis://:password@host:6379/0."))
         return _checking_certificates(settings.broker_url)
     settings.data.mkdir(parents=True, exist_ok=True, mode=0o700)
     return URL.create("sqla+sqlite", database=str(settings.data.resolve() / "broker.sqlite")).render_as_string()

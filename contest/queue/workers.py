@@ -12,7 +12,7 @@ from kerneljudge.contest.database import take_turns
 from kerneljudge.contest.queue.sql import Spelling, Upsert, built_once, clock, upsert
 from kerneljudge.contest.tables.queue import OPEN, Job, JobState, KnownBoard, Stage, WorkerRecord, WorkerState
 from kerneljudge.judge.device import Device, DeviceKind
-from kerneljudge.judge.text import Text
+from kerneljudge.judge.text import Text, say
 
 # A worker that has been silent for this long counts as dead.
 SILENCE = timedelta(seconds=20)
@@ -87,8 +87,13 @@ def register_board(db: Session, name: str, device: Device) -> None:
     known = db.get(KnownBoard, name)
     if known is not None and _model_of(known.device) != _model_of(device):
         raise BoardTakenError(
-            f"Board {name} belongs to {known.device.name}, and times on {device.name} cannot be compared with those. "
-            "Give these workers another KERNELJUDGE_BOARD, or none."
+            say(
+                "Board $board belongs to $device, and times on $other cannot be compared with those. Give "
+                "these workers another KERNELJUDGE_BOARD, or none.",
+                board=name,
+                device=known.device.name,
+                other=device.name,
+            )
         )
     board = upsert(db, KnownBoard).values(name=name, device=device)
     db.execute(board.on_conflict_do_update(index_elements=[KnownBoard.name], set_={"device": board.excluded.device}))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from importlib import metadata
 from pathlib import Path
@@ -37,9 +37,17 @@ class Check:
     name: str
     status: Status
     detail: str = ""
+    # The same, for translating.
+    sentences: tuple[object, ...] = field(default=(), compare=False, repr=False)
 
 
-_UNCONFINED = Check("sandbox", "confinement", Status.ABSENT, "With --trusted, code has all the rights of this user.")
+def _check(group: str, name: str, status: Status, *sentences: object) -> Check:
+    return Check(group, name, status, " ".join(map(str, sentences)), sentences)
+
+
+_UNCONFINED = _check(
+    "sandbox", "confinement", Status.ABSENT, say("With --trusted, code has all the rights of this user.")
+)
 
 
 def examine(devices: Sequence[Device], *, docker_image: str | None, progress: Progress) -> Iterator[Check]:
@@ -54,49 +62,57 @@ def examine(devices: Sequence[Device], *, docker_image: str | None, progress: Pr
                         yield _capacity()
                         yield from _toolchains()
                 if device.capability and device.capability < TRITON_CAPABILITY:
-                    detail = f"It supports Ampere and newer. On the {device.name}, its kernels may fail or be slow."
-                    yield Check("toolchains", "Triton", Status.ABSENT, detail)
+                    detail = say(
+                        "It supports Ampere and newer. On the $device, its kernels may fail or be slow.",
+                        device=device.name,
+                    )
+                    yield _check("toolchains", "Triton", Status.ABSENT, detail)
                 progress(say("Testing the clock of $device", device=device.name))
                 yield _clock(judge)
     except SandboxError as error:
-        yield Check("sandbox", "start", Status.FAILED, str(error).strip())
+        yield _check("sandbox", "start", Status.FAILED, str(error).strip())
 
 
 def _sandbox(trial: Trial) -> Iterator[Check]:
     yield from _layers(trial.layers)
     for finding in trial.findings:
         if finding.breaches:
-            detail = f"Confined code could: {'; '.join(finding.breaches)}."
-            yield Check("protections", finding.protection, Status.FAILED, detail)
+            detail = say("Confined code could: $breaches.", breaches="; ".join(finding.breaches))
+            yield _check("protections", finding.protection, Status.FAILED, detail)
         else:
-            yield Check("protections", finding.protection, Status.OK)
+            yield _check("protections", finding.protection, Status.OK)
 
 
 def _layers(layers: Layers) -> Iterator[Check]:
-    yield Check("sandbox", "Landlock, seccomp", Status.OK, f"Landlock ABI {layers.landlock_abi}")
+    yield _check("sandbox", "Landlock, seccomp", Status.OK, f"Landlock ABI {layers.landlock_abi}")
     for name, present, otherwise in (
-        ("namespaces", layers.namespaces, "Confined code can tell which paths and process ids exist."),
-        ("debuggers", layers.allows_debuggers, "compute-sanitizer and Nsight Compute are not run."),
-        ("own user", layers.own_user, "Confined code runs as the judge's user."),
-        ("cgroup", layers.cgroup, "A watchdog holds the limits, which a flood can pass for a moment."),
+        ("namespaces", layers.namespaces, say("Confined code can tell which paths and process ids exist.")),
+        ("debuggers", layers.allows_debuggers, say("compute-sanitizer and Nsight Compute are not run.")),
+        ("own user", layers.own_user, say("Confined code runs as the judge's user.")),
+        ("cgroup", layers.cgroup, say("A watchdog holds the limits, which a flood can pass for a moment.")),
     ):
-        yield Check("sandbox", name, Status.OK) if present else Check("sandbox", name, Status.ABSENT, otherwise)
+        yield _check("sandbox", name, Status.OK) if present else _check("sandbox", name, Status.ABSENT, otherwise)
 
 
 def _capacity() -> Check:
-    whose = "container" if capacity().memory_cgroup else "machine"
-    detail = (
-        f"This {whose} has {capacity().memory_bytes >> 20} MiB and {usable_processors()} processors. A submission may "
-        f"take {player_memory_bytes(None) >> 20} MiB, and a compiler {compiler_memory_bytes() >> 20} MiB."
+    whose = say("container") if capacity().memory_cgroup else say("machine")
+    detail = say(
+        "This $host has $memory MiB and $processors processors. A submission may take $submission "
+        "MiB, and a compiler $compiler MiB.",
+        host=whose,
+        memory=capacity().memory_bytes >> 20,
+        processors=usable_processors(),
+        submission=player_memory_bytes(None) >> 20,
+        compiler=compiler_memory_bytes() >> 20,
     )
-    return Check("limits", "memory", Status.OK, detail)
+    return _check("limits", "memory", Status.OK, detail)
 
 
 def _toolchains() -> Iterator[Check]:
     try:
-        yield Check("toolchains", "torch", Status.OK, metadata.version("torch"))
+        yield _check("toolchains", "torch", Status.OK, metadata.version("torch"))
     except metadata.PackageNotFoundError:
-        yield Check("toolchains", "torch", Status.FAILED, "Install it: nothing can be judged without it.")
+        yield _check("toolchains", "torch", Status.FAILED, say("Install it: nothing can be judged without it."))
     tools = find_toolchain()
     yield _compiler("g++", tools.cxx, ".cpp", tools)
     yield _compiler("nvcc", tools.cuda and tools.cuda / "bin/nvcc", ".cu", tools)
@@ -104,19 +120,23 @@ def _toolchains() -> Iterator[Check]:
 
 def _compiler(name: str, program: Path | None, suffix: str, tools: Toolchain) -> Check:
     if not program:
-        return Check("toolchains", name, Status.ABSENT, f"Submissions with {suffix} code cannot be built here.")
+        return _check(
+            "toolchains", name, Status.ABSENT, say("Submissions with $suffix code cannot be built here.", suffix=suffix)
+        )
     access = Access(readable=tools.readable, environment=tools.environment)
     files = {f"trial{suffix}": b"#include <cstddef>"}
     for arguments in (["-c", *files], ["--version"]):
         with run_command([program, *arguments], limits=Limits(), access=access, files=files) as compiler:
             if compiler.wait() != Ending(exit_code=0):
-                return Check("toolchains", name, Status.FAILED, f"It fails in the sandbox. {compiler.output()}")
+                return _check(
+                    "toolchains", name, Status.FAILED, say("It fails in the sandbox. $output", output=compiler.output())
+                )
     versions = re.findall(r"\d+\.\d+\.\d+", compiler.output())
-    return Check("toolchains", name, Status.OK, " ".join([*versions[-1:], f"({program})"]))
+    return _check("toolchains", name, Status.OK, " ".join([*versions[-1:], f"({program})"]))
 
 
 def _clock(judge: Backend) -> Check:
     device, test = judge.device, judge.self_test()
     driver = f", driver {device.driver}" if device.driver else ""
-    detail = " ".join([f"{device.name}, {device.memory_bytes >> 30} GiB{driver}.", *map(str, test.findings)])
-    return Check("clocks", device.board, Status.OK if test.passed else Status.FAILED, detail)
+    about = f"{device.name}, {device.memory_bytes >> 30} GiB{driver}."
+    return _check("clocks", device.board, Status.OK if test.passed else Status.FAILED, about, *test.findings)

@@ -25,6 +25,7 @@ from kerneljudge.judge.sandbox.processes import Family
 from kerneljudge.judge.sandbox.protocol import SandboxPlan, Started, receive, send
 from kerneljudge.judge.sandbox.scratch import Folders
 from kerneljudge.judge.sandbox.view import view_for
+from kerneljudge.judge.text import say
 
 _BOOTSTRAP = """
 import json, sys
@@ -152,7 +153,9 @@ class ForkServer:
             except ConnectionError as error:
                 raise SandboxError(f"The fork server started no sandbox. {self._last_words()}") from error
             if started.error and layers.confines:
-                raise CannotConfineError(f"Code cannot be confined on this host. {started.error.rstrip('.')}.")
+                raise CannotConfineError(
+                    say("Code cannot be confined on this host. $reason.", reason=started.error.rstrip("."))
+                )
             if started.error:
                 raise SandboxError(f"No process could be started. {started.error}")
             on_failure.pop_all()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from kerneljudge.judge.device import Device, Grants
 from kerneljudge.judge.sandbox.capacity import capacity
+from kerneljudge.judge.text import Text, say
 
 
 class SandboxError(Exception):
@@ -18,10 +19,13 @@ class SandboxError(Exception):
 class CannotConfineError(SandboxError):
     """The machine lacks a means of confinement, so that code can only run unconfined."""
 
-    def __init__(self, reason: str) -> None:
+    def __init__(self, reason: str | Text) -> None:
         super().__init__(
-            f"{reason} For files that you trust, `kerneljudge judge` and `kerneljudge problem check` take --trusted, "
-            "which runs them unconfined. A server has no such flag."
+            say(
+                "$reason For files that you trust, `kerneljudge judge` and `kerneljudge problem check` "
+                "take --trusted, which runs them unconfined. A server has no such flag.",
+                reason=reason,
+            )
         )
 
 

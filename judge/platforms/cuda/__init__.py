@@ -3,7 +3,7 @@
 from kerneljudge.judge.device import ClockNoise, Device, DeviceKind, Grants, Parts, Platform
 from kerneljudge.judge.platforms.cuda import cards, devices, health, pcie, permissions
 from kerneljudge.judge.problem.roofline import Card
-from kerneljudge.judge.text import Text
+from kerneljudge.judge.text import Text, say
 
 # The driver takes milliseconds to make each queue of a context, and again to let go of it. It makes 16 by default.
 PLAYER_ENVIRONMENT = {"CUDA_DEVICE_MAX_COPY_CONNECTIONS": "1"}
@@ -27,7 +27,7 @@ class CudaPlatform(Platform):
     referee_environment = REFEREE_ENVIRONMENT
     player_environment = PLAYER_ENVIRONMENT
     untimed_environment = UNTIMED_ENVIRONMENT
-    absence = "No NVIDIA GPU is visible on this machine. C++ and PyTorch files run with --device cpu."
+    absence = say("No NVIDIA GPU is visible on this machine. C++ and PyTorch files run with --device cpu.")
     parts = Parts(
         runtime=f"{__name__}.runtime:CudaRuntime",
         schedule=f"{__name__}.schedule:GpuSchedule",
