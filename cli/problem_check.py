@@ -78,9 +78,10 @@ def check(
     help="Each problem gets a folder of its own in here.",
 )
 def import_(path: Path, to: Path) -> None:
-    """Import KernelBench files and GPUCodeForces folders.
+    """Import problems from other collections.
 
-    PATH is one of them, or a folder or a zip that holds many.
+    PATH is one problem, or a folder or a zip that holds many. They may be of KernelBench, GPUCodeForces, GPU MODE,
+    LeetGPU, Tensara, SOL-ExecBench or FlashInfer-Bench.
 
     Exit status: 0 all were imported, 1 some failed, 2 none was imported.
     """

@@ -20,7 +20,7 @@ from kerneljudge.web.rendering import TEMPLATES
 
 PACKAGES = ("api", "cli", "client", "contest", "judge", "retired", "web", "worker")
 # These put sentences into results, reports and jobs.
-STORING = ("contest", "judge", "worker")
+STORING = ("judge/**/*.py", "worker/*.py", "contest/dispatch/*.py", "contest/queue/*.py", "contest/*/intake.py")
 STORED = Path(kerneljudge.__file__).parent / "retired" / "sentences.toml"
 
 _COMMAND = re.compile(r"\w+\.(command|group)\(")
@@ -71,7 +71,7 @@ def _stored() -> list[str]:
 
 def remember(root: Path) -> None:
     """Add the sentences that this source can store, so that they stay translated when it no longer says them."""
-    said = (each for package in STORING for path in (root / package).rglob("*.py") for each in _said_in(path))
+    said = (each for pattern in STORING for path in root.glob(pattern) for each in _said_in(path))
     heading = "# What a released version may have stored. `python -m kerneljudge.web.catalogue --release` adds to it.\n"
     STORED.write_text(heading + tomli_w.dumps({"sentences": sorted({*_stored(), *said})}), "utf-8")
 
