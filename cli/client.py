@@ -96,8 +96,8 @@ class Client:
                 break
         return items
 
-    def download(self, *path: object) -> bytes:
-        with self._open("GET", path, {}) as response:
+    def download(self, *path: object, **options: Any) -> bytes:
+        with self._open("GET", path, options) as response:
             return response.read()
 
     @contextmanager
