@@ -37,13 +37,15 @@ def test_the_locale_chooses_the_language(run, locale, chinese):
     assert ("错误：缺少参数 'PROBLEM'" if chinese else "Error: Missing argument 'PROBLEM'") in done.output
 
 
-def test_all_help_is_chinese_and_fits_the_terminal(run):
+def test_all_help_is_chinese_and_fits_the_terminal(run, monkeypatch):
     def paths(command, *path):
         yield path, command
         for name in command.list_commands(None) if isinstance(command, click.Group) else ():
             yield from paths(command.get_command(None, name), *path, name)
 
     for path, command in list(paths(main)):
+        # Click keeps it, in the language of an earlier test.
+        monkeypatch.setattr(command, "_help_option", None)
         output = run(*path, "--help", env=CHINESE, terminal_width=78).output
         texts = [*command.help.split("\n\n"), *(each.help for each in command.params if getattr(each, "help", None))]
         assert [text for text in texts if not HAN.search(text)] == [], path
@@ -63,7 +65,7 @@ def test_results_and_refusals_are_chinese_and_json_is_not(one_world, url, run):
     assert as_json[0] == as_json[1]
     assert json.loads(as_json[0])["message"] == "Accepted."
     refused = run("leaderboard", "tan", env=server | CHINESE)
-    assert (refused.exit_code, refused.stderr) == (2, "错误：没有这道题目。是否想找 tanh？\n")
+    assert (refused.exit_code, refused.stderr) == (2, "错误：题目不存在。是否想找 tanh？\n")
     table = run("leaderboard", "tanh", env=server | CHINESE).stdout.splitlines()[1:4]
     assert len({cell_len(re.match(".*(加速比|×)", line)[0]) for line in table}) == 1
 
