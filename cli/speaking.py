@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import product
 from typing import Any
 from unicodedata import east_asian_width
 
@@ -19,6 +20,7 @@ CLICK_WORDS = also_said(
     "Commands",
     "Show this message and exit.",
     "Show the version and exit.",
+    "Confirm the action without prompting.",
     "default: {default}",
     "required",
     "Aborted!",
@@ -84,9 +86,9 @@ class Failure(click.ClickException):
 
 
 def translate_help(command: click.Command) -> None:
-    for each in (command, *command.params):
-        if english := vars(each).setdefault("english_help", getattr(each, "help", None)):
-            vars(each)["help"] = "\n\n".join(map(language().plain, paragraphs(english)))
+    for each, name in product((command, *command.params), ("help", "prompt")):
+        if english := vars(each).setdefault(f"english_{name}", getattr(each, name, None)):
+            vars(each)[name] = "\n\n".join(map(language().plain, paragraphs(english)))
     # The whole first sentence, which click would cut short.
     command.short_help = re.split(r"(?<=\.)\s|(?<=。)|\n", command.help or "")[0]
     for subcommand in getattr(command, "commands", {}).values():

@@ -54,11 +54,11 @@ def _said_in(path: Path) -> Iterator[str]:
 
 
 def _help_texts(folder: Path) -> Iterator[str]:
-    """The docstrings of commands, and each `help=`. From the source, since the layers keep the commands from us."""
+    """The docstrings of commands, and each `help=` and `prompt=`. From the source, since `web` may not import `cli`."""
     for path in sorted(folder.rglob("*.py")):
         for node in ast.walk(ast.parse(path.read_bytes())):
             match node:
-                case ast.keyword(arg="help", value=ast.Constant(str(text))):
+                case ast.keyword(arg="help" | "prompt", value=ast.Constant(str(text))):
                     yield from paragraphs(text)
                 case ast.FunctionDef(decorator_list=marks) if any(_COMMAND.match(ast.unparse(each)) for each in marks):
                     yield from paragraphs(ast.get_docstring(node))
