@@ -16,9 +16,8 @@ from kerneljudge.cli.client import Refused, python_client, server_option
 from kerneljudge.cli.options import job_options
 from kerneljudge.cli.report import REJECTED, exit_status, print_result
 from kerneljudge.cli.writing import plain
-from kerneljudge.judge.batch import Pair, Pairing, find_pairs
-from kerneljudge.judge.files import FileError, is_clutter, natural_order, read_file, suffix, text_of
-from kerneljudge.judge.languages import main_suffixes
+from kerneljudge.judge.batch import Pair, Pairing, find_pairs, samples_of
+from kerneljudge.judge.files import FileError, read_file, text_of
 from kerneljudge.judge.options import Options
 from kerneljudge.judge.problem import ProblemError
 from kerneljudge.judge.result import Mode
@@ -116,19 +115,12 @@ def _pairing(reference: Path, source: Path | None) -> Pairing:
     if reference.is_file() and not (source and source.is_dir()):
         return Pairing((Pair(reference, source or reference),), (), ())
     try:
-        pairing = _samples_of(reference, source) if source and reference.is_file() else find_pairs(reference, source)
+        pairing = samples_of(reference, source) if source and reference.is_file() else find_pairs(reference, source)
     except ProblemError as error:
         raise Refused(error) from None
     if not (pairing.pairs or pairing.unpaired):
         raise Refused(say("There is no submission in $folder.", folder=source or reference))
     return pairing
-
-
-def _samples_of(reference: Path, folder: Path) -> Pairing:
-    """Every source file in the folder is one try at the reference."""
-    files = (path for path in folder.iterdir() if suffix(path.name) in main_suffixes() and not is_clutter(path.name))
-    ordered = sorted(files, key=lambda path: natural_order(path.name))
-    return Pairing(tuple(Pair(reference, path) for path in ordered if path.resolve() != reference.resolve()), (), ())
 
 
 def _text(path: Path) -> str:

@@ -34,11 +34,12 @@ from kerneljudge.judge import (
     load_problem,
     with_options,
 )
-from kerneljudge.judge.batch import Pairing, find_pairs, holds_problems
+from kerneljudge.judge.batch import Pairing, find_pairs, holds_problems, holds_samples, samples_of
 from kerneljudge.judge.batch.journal import Journal
 from kerneljudge.judge.batch.running import judge_batch
 from kerneljudge.judge.controller.sharing import MOST_JOBS_AT_ONCE
 from kerneljudge.judge.engine import MAX_TIME_LIMIT, Progress
+from kerneljudge.judge.problem.loading import problem_path
 from kerneljudge.judge.text import say
 from kerneljudge.judge.validation.baseline import with_compiled_baseline
 
@@ -130,7 +131,7 @@ def command(
     SUBMISSION is a .py file with ModelNew, a .cu or .cpp file, a zip or a folder.
 
     For a batch, PROBLEM is a folder of problems and SUBMISSION a folder of submissions, paired by name. Leave
-    SUBMISSION out if one folder holds both.
+    SUBMISSION out if one folder holds both. One problem and a folder of its samples are a batch too.
 
     Exit status: 0 accepted, 1 rejected, 2 wrong usage or a faulty problem, 3 the judge's own fault.
     """
@@ -141,13 +142,13 @@ def command(
         return with_options(loaded, options or Options())
 
     try:
-        is_batch = submission is None or _is_batch(Path(problem), Path(submission))
-        if listings and (is_batch or mode != Mode.PROFILE):
+        pairing = _batch_of(problem, submission)
+        if listings and (pairing or mode != Mode.PROFILE):
             raise WrongUsage(say("--listings needs --mode profile, and one submission."))
-        if torch_compile and is_batch:
+        if torch_compile and pairing:
             raise WrongUsage(say("--torch-compile needs one submission, not a batch."))
-        if submission is None or is_batch:
-            pairing, devices = _pairing(problem, submission), devices_for_batch(device, warn)
+        if pairing:
+            devices = devices_for_batch(device, warn)
             folders = [bytes(Path(folder).resolve()) for folder in (problem, submission or problem)]
             journal = Journal.in_cache(folders, mode, time_limit, options, resume=resume)
             progress = BatchProgress()
@@ -163,6 +164,7 @@ def command(
             )
             with contextlib.closing(verdicts), progress.over(verdicts) as shown:
                 sys.exit(report_batch(pairing, shown, as_json=as_json, with_feedback=as_feedback))
+        assert submission is not None
         result = _judge_one(problem, submission, device, mode, time_limit, torch_compile, adjust)
     except ProblemError as error:
         advice = swapped("judge", problem, submission) if submission and Path(problem).is_file() else None
@@ -200,8 +202,20 @@ def _judge_one(
         return with_compiled_baseline(judge, problem, result, progress) if torch_compile else result
 
 
-def _is_batch(problem: Path, submission: Path) -> bool:
-    return holds_problems(problem) or (problem.is_dir() and problem.resolve() == submission.resolve())
+def _batch_of(problem: str, submission: str | None) -> Pairing | None:
+    """None for one submission."""
+    where = Path(problem)
+    if (
+        submission is None
+        or holds_problems(where)
+        or (where.is_dir() and where.resolve() == Path(submission).resolve())
+    ):
+        return _pairing(problem, submission)
+    if not holds_samples(Path(submission)):
+        return None
+    # So that a fault in it is told once, and not for each sample.
+    load_problem(problem)
+    return samples_of(problem_path(problem), Path(submission))
 
 
 def _pairing(problems: str, submissions: str | None) -> Pairing:

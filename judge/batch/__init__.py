@@ -1,7 +1,15 @@
 """Judging a folder of pairs: which submission belongs to which problem, and what the verdicts add up to."""
 
 from kerneljudge.judge.batch.judging import Judged, judge_pair, summarize
-from kerneljudge.judge.batch.pairing import Pair, Pairing, Unpaired, find_pairs, holds_problems
+from kerneljudge.judge.batch.pairing import (
+    Pair,
+    Pairing,
+    Unpaired,
+    find_pairs,
+    holds_problems,
+    holds_samples,
+    samples_of,
+)
 from kerneljudge.judge.batch.summary import Sample, Summary, summarize_samples
 
 __all__ = [
@@ -13,7 +21,9 @@ __all__ = [
     "Unpaired",
     "find_pairs",
     "holds_problems",
+    "holds_samples",
     "judge_pair",
+    "samples_of",
     "summarize",
     "summarize_samples",
 ]

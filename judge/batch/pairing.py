@@ -9,10 +9,10 @@ from itertools import islice
 from pathlib import Path
 
 from kerneljudge.judge.batch.names import Name, level_of, without_sample
-from kerneljudge.judge.conventions import defines_entry
+from kerneljudge.judge.conventions import defines_entry, main_file
 from kerneljudge.judge.files import FileError, is_clutter, natural_order, read_file, suffix
 from kerneljudge.judge.problem.model import MANIFEST, ProblemError
-from kerneljudge.judge.submission import LIMITS, SUFFIXES
+from kerneljudge.judge.submission import LIMITS, SUFFIXES, SubmissionError
 from kerneljudge.judge.text import Text, say
 
 MOST_FILES = 20_000
@@ -96,6 +96,26 @@ def holds_problems(folder: Path) -> bool:
     return len(found) > 1 or any(path.is_dir() or path.parent != folder for path in found)
 
 
+def holds_samples(folder: Path) -> bool:
+    """Whether it holds several answers, and is not one submission with its helpers."""
+    answers = [entry for entry in _sources(folder) if entry.is_submission] if folder.is_dir() else []
+    try:
+        main_file({str(entry.path.relative_to(folder)): entry.source for entry in answers})
+    except SubmissionError:
+        return len(answers) > 1
+    return False
+
+
+def samples_of(problem: Path, folder: Path) -> Pairing:
+    """Each source file in the folder is one sample. In the folders below it, only those that define an entry are."""
+    samples = (
+        entry.path
+        for entry in _sources(folder)
+        if entry.is_submission or (entry.path.parent == folder and not entry.is_problem)
+    )
+    return Pairing(tuple(Pair(problem, path) for path in samples if path.resolve() != problem.resolve()), (), ())
+
+
 def find_pairs(problems: Path, submissions: Path | None = None) -> Pairing:
     """With one folder, a submission goes with a problem beside it, or with itself if it is both."""
     one_folder = submissions is None or submissions.resolve() == problems.resolve()
@@ -151,6 +171,10 @@ def _why_unpaired(matches: Sequence[_Entry]) -> Text:
         "It fits several problems: $names. Put the level or the problem's whole name into its path.",
         names=", ".join(str(match.path.relative_to(match.root)) for match in matches[:4]),
     )
+
+
+def _sources(root: Path) -> Iterator[_Entry]:
+    return (entry for entry in _entries(root) if entry.path.is_file() and suffix(entry.path.name) != ".zip")
 
 
 def _entries(root: Path) -> Iterator[_Entry]:

@@ -40,9 +40,13 @@ def library() -> list[Problem]:
     return [load_problem(LIBRARY / slug) for slug in _library_slugs()]
 
 
+def problem_path(where: str | Path) -> Path:
+    return LIBRARY / where if where in _library_slugs() else Path(where)
+
+
 def load_problem(where: str | Path) -> Problem:
     """Read a library slug, a folder, a zip or a bare Python file. `./softmax` is a folder, and `softmax` a slug."""
-    path = LIBRARY / where if where in _library_slugs() else Path(where)
+    path = problem_path(where)
     if path.name == MANIFEST:
         path = path.parent
     with as_problem_error():

@@ -8,9 +8,12 @@ from dataclasses import replace
 import pytest
 
 from kerneljudge.judge import Cancelled, Verdict
+from kerneljudge.judge.builder import Builder
+from kerneljudge.judge.builder.runner import BuildLimits
 from kerneljudge.judge.controller import sharing
 from kerneljudge.judge.controller.sharing import Lane, SharedDevice
 from kerneljudge.judge.problem.loading import problem_from_files
+from kerneljudge.judge.text import say
 from tests.judge.test_residents import PROBLEM, REFERENCE, RIGHT, submission
 
 GIB = 1 << 30
@@ -176,6 +179,32 @@ def test_a_job_that_waits_for_the_device_can_be_cancelled(judge):
             time.sleep(0.02)
         assert waiting.complaint() is None
     assert isinstance(future.exception(), Cancelled)
+
+
+def test_a_failure_beside_another_program_is_the_judges_fault_if_it_watches(judge, monkeypatch):
+    monkeypatch.setattr(type(judge.device.platform), "complaint", lambda *_: say("Another program is using this GPU."))
+    watching = judge.sibling(watches=True)
+    sources = RIGHT, submission("return x")
+    results = [watching.run(PROBLEM, each, judge.build(PROBLEM, each), mode="test") for each in sources]
+    assert [result.verdict for result in results] == [Verdict.ACCEPTED, Verdict.JUDGE_ERROR]
+
+
+def test_a_build_that_runs_out_of_time_in_company_is_repeated_alone(judge_on, monkeypatch):
+    judge = judge_on("cpu")
+    building, tries, ended = judge.sibling(), [], threading.Event()
+    builder = Builder(judge.forks, limits=BuildLimits(import_seconds=0.3))
+
+    def noted(*arguments, **options):
+        tries.append(builder.build(*arguments, **options))
+        ended.set()
+        return tries[-1]
+
+    monkeypatch.setattr(building._builder, "build", noted)
+    endless = submission("return x", "import time, torch.utils.cpp_extension\ntime.sleep(1000)")
+    with ThreadPoolExecutor() as pool, judge.lane.taking_turn():
+        future = pool.submit(building.build, PROBLEM, endless)
+        assert ended.wait(60)
+    assert (future.result().failure.verdict, len(tries)) == (Verdict.TIME_LIMIT, 2)
 
 
 HOARDS = """import time

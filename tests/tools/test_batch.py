@@ -6,6 +6,7 @@ from functools import partial
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -21,6 +22,9 @@ from kerneljudge.judge.batch import (
     Sample,
     find_pairs,
     holds_problems,
+    holds_samples,
+    running,
+    samples_of,
     summarize,
     summarize_samples,
 )
@@ -28,6 +32,7 @@ from kerneljudge.judge.batch.journal import Journal
 from kerneljudge.judge.batch.running import judge_batch
 from kerneljudge.judge.platforms.cpu import cpu_device
 from kerneljudge.judge.platforms.cuda import CudaPlatform
+from kerneljudge.judge.platforms.emulated import has_gpu_kernels
 from tests.tools.samples import CASES
 
 PROBLEM = (CASES / "affine.py").read_text()
@@ -117,6 +122,21 @@ def test_one_folder_may_hold_both_sides(tmp_path):
 def test_one_problems_folder_is_no_batch(problems, tmp_path):
     assert holds_problems(problems)
     assert not holds_problems(write(tmp_path, {"affine.py": PROBLEM, "solutions/accepted/own.py": PROBLEM + RIGHT}))
+
+
+def test_a_folder_of_several_answers_is_a_batch_and_one_answer_with_helpers_is_not(tmp_path):
+    samples = write(tmp_path / "a", {"0.py": RIGHT, "1.py": "Sorry.", "2/kernel.py": RIGHT, "2/util.py": ""})
+    write(samples, {"3/kernel.py": RIGHT, "reference.py": PROBLEM})
+    found = [pair.submission.relative_to(samples) for pair in samples_of(Path("softmax"), samples).pairs]
+    assert holds_samples(samples)
+    assert list(map(str, found)) == ["0.py", "1.py", "2/kernel.py", "3/kernel.py"]
+    assert not holds_samples(write(tmp_path / "b", {"mine.py": RIGHT, "util.py": ""}))
+    assert not holds_samples(write(tmp_path / "c", {"submission.py": RIGHT, "old.py": RIGHT}))
+
+
+def test_without_a_gpu_triton_goes_to_the_emulator_however_it_is_imported():
+    for line, wanted in (("import torch, triton", True), ("from triton import jit", True), ("import tritons", False)):
+        assert has_gpu_kernels({"s.py": line.encode()}) is wanted
 
 
 def test_fast_p_counts_failures_and_weighs_problems_alike():
@@ -231,6 +251,18 @@ def test_every_device_gets_jobs_and_an_option_is_part_of_what_is_resumed(tmp_pat
     assert judged(pairs, devices) == ({"first", "second"}, (2, 2))
     with_training = partial(with_options, options=Options(training=True))
     assert judged(pairs[:1], devices[:1], adjust=with_training) == ({"first"}, (1, 0))
+
+
+def test_a_device_is_given_the_job_whose_referee_it_has_warm_and_free():
+    ours = running._Runner(None, [], in_hand=["busy"], recent=["busy", "warm"])
+    jobs = [SimpleNamespace(pair=Pair(name, "")) for name in ("busy", "elsewhere", "new", "warm")]
+
+    def order(timed):
+        board = running._Board([ours, running._Runner(None, [], recent=["elsewhere"])], timed, None, list(jobs))
+        return [board.ready.pop(board.ready.index(board.next_for(ours))).pair.problem for _ in jobs]
+
+    assert order(timed=False) == ["warm", "new", "elsewhere", "busy"]
+    assert order(timed=True) == ["busy", "warm", "new", "elsewhere"]
 
 
 def test_a_batch_takes_the_idle_gpus_of_one_board_or_the_one_that_is_named(monkeypatch):

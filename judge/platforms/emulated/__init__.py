@@ -8,7 +8,7 @@ from kerneljudge.judge.device import Device, DeviceKind, Platform
 from kerneljudge.judge.languages.cuda import is_cuda
 from kerneljudge.judge.platforms.cpu import CpuPlatform, cpu_device
 
-_KERNEL = re.compile(rb"\b__global__\b|^[ \t]*(import|from) triton\b", re.MULTILINE)
+_KERNEL = re.compile(rb"\b__global__\b|^[ \t]*(import (\w[\w. ]{0,99}, ?){0,9}|from )triton\b", re.MULTILINE)
 
 
 class EmulatedPlatform(Platform):
