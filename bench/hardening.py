@@ -1,23 +1,22 @@
 """What `--harden` rejects: shortcuts, which it should, and solutions that pass on the problem's own inputs.
 
-python bench/hardening.py PROBLEMS [SOLUTIONS] [--device NAME] [--megabytes N] [--every N] [--first N]
+    python -m bench.hardening PROBLEMS [SOLUTIONS] --out rows.jsonl [--megabytes N] [--every N]
 
-With one folder, four shortcuts are judged on each problem in it. With two, the solutions are, paired by name. Whatever
-is accepted is judged again with hardened inputs. Each row is printed as one line of JSON, and then the counts.
+With one folder, four shortcuts are judged on each problem in it. With two, the solutions are, paired by name. With
+none, the library's right solutions are. Whatever is accepted is judged again with hardened inputs.
 """
 
-import argparse
-import json
-import time
 from collections import Counter
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from kerneljudge.judge import Flag, Judge, Options, Problem, Result, Submission, Verdict, load_problem, with_options
+from bench.rows import Job, Row, parser_for, run_jobs
+from kerneljudge.judge import Judge, Options, Problem, Result, Submission, Verdict, load_problem, with_options
 from kerneljudge.judge.batch import find_pairs
 from kerneljudge.judge.controller.shrinking import Shrinker
+from kerneljudge.judge.device import find_device
+from kerneljudge.judge.problem import library
 
 HEAD = "import torch\nclass ModelNew(Model):\n    first = None\n    def forward(self, *inputs):\n"
 FIRST_CALL = """\
@@ -39,63 +38,73 @@ SHORTCUTS = {
 }
 ITSELF = "the reference itself"
 
-Job = tuple[Path, str, Submission]
+SOLUTION = "solutions"
 
 
-def shortcut_jobs(problems: list[Path]) -> Iterator[Job]:
-    for path in problems:
-        yield path, ITSELF, Submission("itself.py", b"class ModelNew(Model): pass")
-        yield from ((path, name, Submission("shortcut.py", (HEAD + body).encode())) for name, body in SHORTCUTS.items())
-
-
-def described(result: Result) -> dict[str, Any]:
-    weak = [note.text for note in result.notes if "is weak" in note.text and Flag.WEAK_PROBLEM in result.flags]
+def described(result: Result) -> Row:
+    weak = [note.text for note in result.notes if "is weak" in note.text]
     message = "" if result.verdict is Verdict.ACCEPTED else result.message[:400]
-    return {"verdict": result.verdict, "weak": weak, "message": message, "seconds": round(result.device_seconds, 2)}
+    sizes = result.options.sizes if result.options else {}
+    seconds = round(result.device_seconds, 2)
+    return {"verdict": result.verdict, "weak": weak, "message": message, "sizes": sizes, "seconds": seconds}
+
+
+def both_ways(problem: Problem, submissions: Mapping[str, Submission], megabytes: int | None, judge: Judge) -> Row:
+    sizes = Shrinker(judge.forks, judge.device).sizes_for(problem, megabytes << 20) if megabytes else {}
+    judged: dict[str, Row] = {kind: {} for kind in submissions}
+    for inputs, harden in (("plain", False), ("hardened", True)):
+        posed = with_options(problem, Options(sizes=sizes, shrink=megabytes is None, harden=harden))
+        for kind, submission in submissions.items():
+            if not harden or judged[kind]["plain"]["verdict"] is Verdict.ACCEPTED:
+                judged[kind][inputs] = described(judge.judge(posed, submission, mode="test"))
+    return {"judged": judged}
+
+
+def report(rows: Mapping[str, Row]) -> None:
+    counts = Counter[str]()
+    for name, row in rows.items():
+        for kind, results in row["judged"].items():
+            counts[f"{kind}: judged"] += 1
+            for inputs, result in results.items():
+                counts[f"{kind}: accepted, {inputs}"] += result["verdict"] == Verdict.ACCEPTED
+                if kind == ITSELF:
+                    counts[f"weak problems, {inputs}"] += bool(result["weak"])
+            hardened = results.get("hardened")
+            if hardened and (hardened["verdict"] == Verdict.ACCEPTED) == (kind in SHORTCUTS):
+                print(f"{name}, {kind}: {hardened['verdict']}", hardened["message"], *hardened["weak"])
+    print(*(f"{what}: {count}" for what, count in sorted(counts.items())), sep="\n")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("problems", type=Path)
+    parser = parser_for(__doc__)
+    parser.add_argument("problems", type=Path, nargs="?")
     parser.add_argument("solutions", type=Path, nargs="?")
-    parser.add_argument("--device")
     parser.add_argument("--dtype")
     parser.add_argument("--megabytes", type=int, help="shrink each problem to this, and not just until it fits")
     parser.add_argument("--every", type=int, default=1, help="take every Nth problem or solution")
-    parser.add_argument("--first", type=int, default=0, help="starting at this one, so that runs can share the work")
-    arguments = parser.parse_args()
-    chosen = slice(arguments.first, None, arguments.every)
-    if arguments.solutions:
-        pairs = find_pairs(arguments.problems, arguments.solutions).pairs[chosen]
-        jobs = [(pair.problem, str(pair.submission), Submission.read(pair.submission)) for pair in pairs]
+    given = parser.parse_args()
+    work: dict[str, tuple[Problem, dict[str, Submission]]] = {}
+    if given.solutions:
+        for pair in find_pairs(given.problems, given.solutions).pairs:
+            name = str(pair.submission.relative_to(given.solutions))
+            work[name] = load_problem(pair.problem), {SOLUTION: Submission.read(pair.submission)}
+    elif given.problems:
+        sources = {ITSELF: "class ModelNew(Model): pass"} | {kind: HEAD + body for kind, body in SHORTCUTS.items()}
+        shortcuts = {kind: Submission("shortcut.py", source.encode()) for kind, source in sources.items()}
+        for path in sorted(given.problems.rglob("*.py")):
+            work[str(path.relative_to(given.problems))] = load_problem(path), shortcuts
     else:
-        jobs = list(shortcut_jobs(sorted(arguments.problems.rglob("*.py"))[chosen]))
-    counts, started = Counter[str](), time.monotonic()
-    with Judge(arguments.device) as judge:
-
-        @cache
-        def sized(path: Path) -> Problem:
-            problem = with_options(load_problem(path), Options(dtype=arguments.dtype))
-            if not arguments.megabytes:
-                return with_options(problem, Options(shrink=True))
-            sizes = Shrinker(judge.forks, judge.device).sizes_for(problem, arguments.megabytes << 20)
-            return with_options(problem, Options(sizes=sizes))
-
-        for path, name, submission in jobs:
-            kind = "solutions" if arguments.solutions else name
-            row: dict[str, Any] = {"problem": path.stem, "submission": name}
-            for inputs, harden in (("plain", False), ("hardened", True)):
-                result = judge.judge(with_options(sized(path), Options(harden=harden)), submission, mode="test")
-                row[inputs] = described(result)
-                counts[f"{kind}, {inputs}, judged"] += 1
-                if result.verdict is not Verdict.ACCEPTED:
-                    break
-                counts[f"{kind}, {inputs}, accepted"] += 1
-                if name == ITSELF:
-                    counts[f"problems, {inputs}, flagged as weak"] += Flag.WEAK_PROBLEM in result.flags
-            print(json.dumps(row), flush=True)
-    print(*(f"{what}: {count}" for what, count in sorted(counts.items())), sep="\n")
-    print(f"{time.monotonic() - started:.0f} s on {judge.device.name}")
+        kind = find_device(given.device).kind
+        for problem in library():
+            for known in (each for each in problem.solutions if each.expected is Verdict.ACCEPTED):
+                if kind in known.devices:
+                    solution = Submission(Path(known.path).name, problem.files[known.path])
+                    work[f"{problem.slug}/{known.path}"] = problem, {SOLUTION: solution}
+    jobs: dict[str, Job] = {
+        name: partial(both_ways, with_options(problem, Options(dtype=given.dtype)), submissions, given.megabytes)
+        for name, (problem, submissions) in list(work.items())[:: given.every]
+    }
+    report(run_jobs(jobs, given))
 
 
 if __name__ == "__main__":
