@@ -62,7 +62,7 @@ class CompiledBaselines:
         compiled = judge(without_rules(problem), submission, mode=mode, time_limit=SECONDS)
         if compiled.verdict is not Verdict.JUDGE_ERROR:
             self._measured[key] = time.monotonic(), compiled
-        return _against(result, compiled)
+        return _against(replace(result, device_seconds=result.device_seconds + compiled.device_seconds), compiled)
 
 
 def _against(result: Result, compiled: Result) -> Result:

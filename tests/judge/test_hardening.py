@@ -33,8 +33,8 @@ def harden(request, tmp_path, monkeypatch):
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
 
-    def task_of(parameters, output, inputs, **calls):
-        module = load_reference("reference.py", reference(parameters, output, inputs))
+    def task_of(parameters, output, inputs, more="", **calls):
+        module = load_reference("reference.py", reference(parameters, output, inputs) + more.encode())
         arguments = module, Case(), find_device(request.param), None, None, CallOptions(**calls)
         task, note = hardened(Task(*arguments), *arguments)
         task.weaknesses, task.note = survey(task), note.text
@@ -127,6 +127,13 @@ def test_it_holds_with_gradients_and_under_a_fixed_seed(harden):
     assert not task.weaknesses
     task = harden("x", "x.relu()", "torch.manual_seed(0) and rand(64, 64)")
     assert not torch.equal(drawn(task)[0], drawn(task)[0])
+
+
+def test_a_problems_own_check_must_leave_room_for_rounding(harden):
+    check = "def check_output(_, got, right): return None if (got - right).abs().max() < 3e-6 else 'It is off.'"
+    task = harden("x", "x.relu() * x * x", "rand(64, 64)", check)
+    assert -4 < drawn(task)[0].min() < 0
+    assert all(passes(task, lambda x: x.double().relu().pow(3).float()) for _ in range(4))
 
 
 def test_what_cannot_be_hardened_says_so_and_stays_weak(harden):

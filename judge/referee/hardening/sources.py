@@ -23,8 +23,7 @@ _DRAWS = {"rand", "rand_like", "randn", "randn_like", "uniform", "normal"}
 _NEED_PROBABILITIES = {"bernoulli", "binary_cross_entropy", "binomial", "multinomial", "poisson"}
 _TO_WHOLE_NUMBERS = {"ceil", "floor", "floor_divide", "round", "sign", "trunc"}
 _CASTS = {"_to_copy", "copy"}
-# Their range does not depend on their input's.
-_BOUNDING = {"_softmax", "clamp", "hardtanh", "sigmoid", "tanh"}
+_TO_PROBABILITIES = {"_softmax", "sigmoid"}
 
 
 def source_of(module: ModuleType, func: Any, result: object) -> Source | None:
@@ -69,7 +68,7 @@ class _Flow(OperatorMode):
         if self.drawing and (source := source_of(self._module, func, result)):
             self.units[source] = result.reshape(-1)[: 1 << 16].double().square().mean().sqrt().item()
             origins = origins | {source} if func._schema.is_mutable else frozenset([source])
-        elif name.endswith("_like") or name.startswith("new_") or name in _BOUNDING:
+        elif name.endswith("_like") or name.startswith("new_") or _is_bounded(name, args):
             # These take only a shape, or hide the range.
             origins = frozenset()
         elif self._binds(name, written):
@@ -86,6 +85,11 @@ class _Flow(OperatorMode):
             # A sort gives indices beside its values, and those are as good as any.
             return name in _TO_WHOLE_NUMBERS or len(discrete) == len(written)
         return name in _CASTS and any(each.dtype is not torch.bool for each in discrete)
+
+
+def _is_bounded(name: str, args: Any) -> bool:
+    """Whether the result's range does not depend on the input's."""
+    return name in _TO_PROBABILITIES or (name == "clamp" and [each is not None for each in args[1:]] == [True, True])
 
 
 def _dense(values: object) -> list[torch.Tensor]:

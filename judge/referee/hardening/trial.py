@@ -101,7 +101,7 @@ def gaps(draw: Draw) -> int:
     floats = (each for each in tensors if each.is_floating_point() and each.element_size() > 1 and each.numel())
     # A minimum and a maximum take one pass and no memory.
     flawed = (each for each in floats if not torch.stack(each.aminmax()).isfinite().all())
-    pieces = (piece for each in flawed for piece in each.reshape(-1).split(CHUNK_ELEMENTS[each.device.type]))
+    pieces = (piece for each in flawed for piece in _pieces(each))
     return sum(piece.numel() - int(piece.isfinite().count_nonzero()) for piece in pieces)
 
 
@@ -125,6 +125,10 @@ def try_out(task: Task) -> Trial | None:
         del draw
     widenings = (bound.tolerance / bound.least_tolerance for bound in task.bounds if bound.least_tolerance)
     return Trial(Conditioning(max(widenings, default=1.0), tight, skew), _weakness(passed))
+
+
+def _pieces(tensor: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    return tuple(tensor.reshape(-1).split(CHUNK_ELEMENTS[tensor.device.type]))
 
 
 def _crudest_that_passes(task: Task, cheats: list[Shortcut], draw: Draw) -> Reason | None:
@@ -180,7 +184,8 @@ def _tight_in_part(bound: Bound, reference: torch.Tensor, other: torch.Tensor) -
         scaled.tolerance *= factor
         if rule := bound.allclose:
             scaled.allclose = replace(rule, rtol=rule.rtol * factor, atol=rule.atol * factor)
-        return int(scaled.wrong_elements(reference, Expected(other, other)).count_nonzero())
+        pieces = zip(_pieces(reference), _pieces(other), strict=True)
+        return sum(int(scaled.wrong_elements(got, Expected(right, right)).count_nonzero()) for got, right in pieces)
 
     is_short = bound.precision in (Precision.FP16, Precision.BF16, Precision.FP8)
     tight = beyond(1 / (HEADROOM_IN_16_BITS if is_short else HEADROOM))
