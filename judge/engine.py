@@ -135,6 +135,7 @@ class Judge:
     def _complaint(self) -> Text | None:
         platform = self.device.platform
         if (own := self._residents.processes) and not platform.complaint(self.device, own):
+            self._residents.spare.after_a_look()
             return None
         # Not every driver tells our processes from others.
         self.rest()

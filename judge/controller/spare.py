@@ -48,7 +48,9 @@ class Spare:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._waiting: tuple[PlayerRecipe, Future[Player]] | None = None
+        self._next: PlayerRecipe | None = None
         self._jobs = 0
+        self._watched = False
 
     @property
     def processes(self) -> int:
@@ -58,14 +60,21 @@ class Spare:
         """Not after a judge's first job, which is often its only one."""
         with self._lock:
             self._jobs += 1
-            if self._jobs > 1 and not self._waiting:
-                pool = ThreadPoolExecutor(1)
-                self._waiting = recipe, pool.submit(_start_ahead, recipe)
-                pool.shutdown(wait=False)
+            self._next = recipe if self._jobs > 1 else None
+            if not self._watched:
+                self._start()
+
+    def after_a_look(self) -> None:
+        """A look for other programs on the device would have to wait for a spare that is starting, and the verdict
+        with it. So where someone looks after each job, the spare starts after that."""
+        with self._lock:
+            self._watched = True
+            self._start()
 
     def take(self, suitable: Container[PlayerRecipe] = ()) -> Player | None:
         """One that does not suit is ended."""
         with self._lock:
+            self._next = None
             if not self._waiting:
                 return None
             (recipe, starting), self._waiting = self._waiting, None
@@ -77,6 +86,13 @@ class Spare:
                 return player
             player.close()
             return None
+
+    def _start(self) -> None:
+        if self._next and not self._waiting:
+            pool = ThreadPoolExecutor(1)
+            self._waiting = self._next, pool.submit(_start_ahead, self._next)
+            pool.shutdown(wait=False)
+        self._next = None
 
 
 def _start_ahead(recipe: PlayerRecipe) -> Player:

@@ -13,6 +13,7 @@ import pytest
 
 from kerneljudge.judge import Submission, Verdict
 from kerneljudge.judge.controller import residents
+from kerneljudge.judge.controller.spare import Spare
 from kerneljudge.judge.problem.loading import problem_from_files
 
 REFERENCE = b"""
@@ -78,8 +79,10 @@ def test_a_submission_finds_nothing_of_the_one_before(judge):
     assert (first.log, second.verdict, second.log) == ("first\n", Verdict.ACCEPTED, ""), second.message
 
 
-def test_a_player_is_started_ahead_and_serves_one_job(judge):
+def test_a_player_is_started_ahead_and_serves_one_job(judge, monkeypatch):
     tells = submission("return x.tanh()", "import glob\nprint(*glob.glob('mark*', root_dir='..'), end='')")
+    judge.rest()
+    monkeypatch.setattr(judge._residents, "spare", Spare())
     for _ in range(2):
         starts_a_referee(judge)
     ahead = []
@@ -89,6 +92,19 @@ def test_a_player_is_started_ahead_and_serves_one_job(judge):
         ahead.append(judge.judge(PROBLEM, tells, mode=mode).log == f"mark{number}")
 
     assert ahead == [True, not judge.device.platform.untimed_environment, True, True]
+    judge.rest()
+
+
+def test_where_the_device_is_looked_at_after_each_job_the_next_player_starts_after_that(judge, monkeypatch):
+    judge.rest()
+    monkeypatch.setattr(judge._residents, "spare", spare := Spare())
+    for _ in range(2):
+        starts_a_referee(judge)
+        assert spare.processes == 0
+        judge.complaint()
+
+    assert spare.processes == 1
+    judge.rest()
 
 
 def test_the_accuracy_of_a_large_output_is_against_the_truth_whether_or_not_it_equals_the_reference(judge):
@@ -128,7 +144,8 @@ def test_resting_processes_are_not_taken_for_another_program_and_hold_no_more_af
     def used_bytes():
         for _ in range(3):
             starts_a_referee(judge, mode="benchmark")
-        time.sleep(0.3)
+        judge.complaint()
+        time.sleep(1)
         pynvml.nvmlInit()
         return pynvml.nvmlDeviceGetMemoryInfo(pynvml.nvmlDeviceGetHandleByUUID(judge.device.uuid)).used
 

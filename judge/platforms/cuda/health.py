@@ -61,7 +61,7 @@ class Gpu:
         self._uuid = uuid
 
     def complaint(self) -> Text | None:
-        deadline = time.monotonic() + SETTLING_SECONDS / (10 if self._own_processes else 1)
+        deadline = time.monotonic() + SETTLING_SECONDS / (3 if self._own_processes else 1)
         try:
             while (reading := self.read()).is_occupied and time.monotonic() < deadline:
                 time.sleep(0.02)
