@@ -90,7 +90,7 @@ def _everyone(book: dict[str, Any]) -> object:
 
 
 def _own(book: dict[str, Any]) -> object:
-    table = table_of(say("Problem"), say("Grade"), say("Submission"), say("Deadline"), "")
+    table = table_of(say("Problem"), say("Grade"), say("Graded submission"), say("Deadline"), "")
     for column, grade in zip(book["columns"], book["own"]["grades"], strict=True):
         graded, notes = grade["graded"], []
         if graded and graded["days_late"]:

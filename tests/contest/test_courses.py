@@ -94,7 +94,8 @@ def test_late_work_is_graded_by_the_day_and_not_ranked_until_an_extension_covers
     assert (totals(world)["di"], "di" in times(ada)) == (45, False)
 
 
-def test_an_extension_past_the_end_holds_back_sources_and_final_standings_and_end_now_stops_it(world):
+def test_an_extension_past_the_end_holds_back_sources_and_final_standings_and_end_now_stops_it(one_world):
+    world = one_world
     ada, bo = course(world, "ada", "bo", opens_sources=True, finalists=10)
     first, slow = world.solve(ada, 40), world.solve(bo, 80)
     world.organizer.post("/contests/cup/end")
@@ -153,7 +154,8 @@ def test_the_cap_holds_for_a_team_that_sends_at_once_and_gives_back_what_was_not
     assert (own(ada)["submissions_left"], own(ada)["points"]) == (3, 0)
 
 
-def test_a_chosen_submission_counts_everywhere_but_changes_no_frozen_standings(world):
+def test_a_chosen_submission_counts_everywhere_but_changes_no_frozen_standings(one_world):
+    world = one_world
     ada, bo = course(world, "ada", "bo")
     fast, slow, _ = world.solve(ada, 20), world.solve(ada, 80), world.solve(bo, 50)
     ada.put(f"/submissions/{slow}/final", 409)
@@ -244,7 +246,8 @@ def test_grades_depend_on_nobody_else_and_export_as_text_with_their_sources(one_
     world.organizer.get("/contests/cup/sources.zip", 413)
 
 
-def test_next_terms_copy_keeps_its_hours_and_its_rejudge_leaves_the_last_term_alone(world):
+def test_next_terms_copy_keeps_its_hours_and_its_rejudge_leaves_the_last_term_alone(one_world):
+    world = one_world
     organizer, terms = world.organizer, {"late_days": 1, "late_penalty": 0.1, "max_submissions": 9, "private": True}
     winter = {"starts_at": "2020-01-06T09:00:00+01:00", "ends_at": "2020-02-28T23:59:00+01:00"}
     (ada,) = course(world, "ada", due="2020-02-02T23:59:00+01:00", **winter | {"ends_at": in_minutes(5)}, **terms)
