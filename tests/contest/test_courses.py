@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
 import openpyxl
+import pytest
 from sqlalchemy import select
 
 from kerneljudge.contest.courses import sources
@@ -182,6 +183,7 @@ def test_a_chosen_submission_counts_everywhere_but_changes_no_frozen_standings(o
     assert times(bo)["ada"] == 20
 
 
+@pytest.mark.parametrize("world", ["postgres"], indirect=True)
 def test_choosing_and_judging_at_once_gives_what_a_rebuild_does(world):
     students, draw = course(world, *"abcd", chooses_final=True), random.Random(0)
     sent = [(student, student.submit(), draw.uniform(20, 22)) for student in students * 3]

@@ -16,7 +16,7 @@ class Form(HTMLParser):
 
     def __init__(self, page, action):
         super().__init__()
-        self.fields, self._select, self._area = {}, None, None
+        self.fields, self._select, self._before, self._area = {}, None, [], None
         self.feed(re.search(rf'<form method="post" action="{re.escape(action)}".*?</form>', page, re.S)[0])
 
     def handle_starttag(self, tag, attributes):
@@ -24,9 +24,9 @@ class Form(HTMLParser):
         if tag == "input" and given.get("type") != "file" and (given.get("type") != "checkbox" or "checked" in given):
             self.fields.setdefault(given["name"], []).append(given["value"])
         elif tag == "select":
-            self._select = given["name"]
-        elif tag == "option" and ("selected" in given or self._select not in self.fields):
-            self.fields[self._select] = [given["value"]]
+            self._select, self._before = given["name"], self.fields.get(given["name"], [])
+        elif tag == "option" and ("selected" in given or self.fields.get(self._select, []) == self._before):
+            self.fields[self._select] = [*self._before, given["value"]]
         elif tag == "textarea":
             self._area = given["name"]
 

@@ -2,6 +2,8 @@
 
 from datetime import datetime, timedelta
 
+import pytest
+
 from tests.contest.world import in_minutes
 from tests.web.reader import text_of
 
@@ -10,6 +12,7 @@ def typed(minutes):
     return in_minutes(minutes)[:16]
 
 
+@pytest.mark.parametrize("world", ["sqlite"], indirect=True)
 def test_a_teacher_sets_the_terms_and_a_student_sees_their_own(world, reader_of):
     organizer, ada = world.organizer, world.user("ada")
     world.add_problem("relu")
