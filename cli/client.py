@@ -26,6 +26,10 @@ class Refused(Failure):
     exit_code = 2
 
 
+class NotSignedIn(Refused):
+    pass
+
+
 class NotFound(Refused):
     pass
 
@@ -46,8 +50,13 @@ def as_failures(*, has_token: bool = False) -> Iterator[None]:
     try:
         yield
     except errors.ClientError as error:
-        kinds = {errors.Forbidden: Forbidden, errors.NotFound: NotFound, errors.Unreachable: Unreachable}
-        needs_login = has_token and error.status == httpx.codes.UNAUTHORIZED
+        kinds = {
+            errors.NotSignedIn: NotSignedIn,
+            errors.Forbidden: Forbidden,
+            errors.NotFound: NotFound,
+            errors.Unreachable: Unreachable,
+        }
+        needs_login = has_token and isinstance(error, errors.NotSignedIn)
         advice = say("Run `kerneljudge login`.") if needs_login else None
         raise kinds.get(type(error), Refused)(plain(error).plain, advice) from None
 

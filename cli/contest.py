@@ -22,6 +22,11 @@ from kerneljudge.judge.text import say
 POLL_SECONDS = 2
 MAX_HOURS = 24 * 3650
 RULES = ("points", "geometric_mean", "solved", "contributions")
+STANDINGS = {
+    "names": say("The standings show names."),
+    "pseudonyms": say("Entrants appear under pseudonyms."),
+    "own_row": say("In this contest each entrant sees only their own row."),
+}
 
 
 @click.group("contest", commands=[import_class_list])
@@ -101,7 +106,7 @@ def register(slug: str, server: str | None) -> None:
 @click.option("--private", is_flag=True, default=None, help="Only its entrants and the organizers know of it.")
 @click.option(
     "--standings",
-    type=click.Choice(["names", "pseudonyms", "own_row"]),
+    type=click.Choice(STANDINGS),
     help="What entrants see of each other. The default is names.",
 )
 @server_option
@@ -196,6 +201,23 @@ def export(slug: str, to: Path | None, final: bool, server: str | None) -> None:
         click.echo(tell(say("Wrote the final standings to $path.", path=to)))
     else:
         click.echo(tell(say("Wrote $path. These standings are not final.", path=to)))
+
+
+@command.command()
+@click.argument("slug", type=slug_of)
+@click.option("--private/--public", default=None, help="Whether only its entrants and the organizers know of it.")
+@click.option("--standings", type=click.Choice(STANDINGS), help="What entrants see of each other.")
+@server_option
+def privacy(slug: str, private: bool | None, standings: str | None, server: str | None) -> None:
+    """Show or change who sees a contest and its standings (organizers)."""
+    client = Client(server).signed_in()
+    contest = client.call("GET", "contests", slug)
+    wished = {"private": private, "standings_shown": standings}
+    if changes := {name: value for name, value in wished.items() if value is not None}:
+        current = {"If-Match": contest["revision"] or "*"}
+        contest = client.call("PUT", "contests", slug, json=contest | changes, headers=current)
+    known = say("Only its entrants and the organizers know of it.") if contest["private"] else say("It is public.")
+    click.echo(tell(known, STANDINGS[contest["standings_shown"]]))
 
 
 def _standings(client: Client, slug: str) -> Any:

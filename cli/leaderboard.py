@@ -59,6 +59,8 @@ def command(
     heading = [problem, answer["board"], contest] if problem else [contest, word("final") if answer["final"] else None]
     console.print(plain(" · ".join(filter(None, [*heading, word("frozen") if answer["frozen"] else None])), "bold"))
     columns = _figures if problem else _credits if answer["rule"] == "contributions" else _scores
+    if answer.get("shown") == "own_row":
+        console.print(plain(say("In this contest each entrant sees only their own row."), "dim"))
     console.print(_table(answer, columns) if answer["entries"] else plain(say("No entries yet.")))
     if problem and answer["entries"]:
         remark = say(

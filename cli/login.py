@@ -3,11 +3,12 @@
 import platform
 import re
 import sys
+from contextlib import suppress
 from urllib.parse import urljoin
 
 import click
 
-from kerneljudge.cli.client import Client, Refused, as_failures
+from kerneljudge.cli.client import Client, NotSignedIn, Refused, as_failures
 from kerneljudge.cli.speaking import tell
 from kerneljudge.client.logins import Logins
 from kerneljudge.judge.text import say
@@ -59,7 +60,9 @@ def _find_server(address: str | None) -> Client:
     """Before a password is asked for and sent there. People paste the address of whichever page they are on."""
     client = Client(address, token="")
     try:
-        client.call("GET", "boards")
+        # A private site answers so.
+        with suppress(NotSignedIn):
+            client.call("GET", "boards")
     except Refused:
         root = urljoin(client.server, "/").rstrip("/")
         if root == client.server:

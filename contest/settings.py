@@ -35,8 +35,7 @@ class Settings(BaseSettings):
     private: bool = False
     # With it as their bearer token, Prometheus and KEDA read the metrics of a private site.
     metrics_secret: SecretStr | None = None
-    # A site that anyone can join would not be private.
-    sign_up: SignUp = Field(default_factory=lambda given: SignUp.INVITATION if given.get("private") else SignUp.OPEN)
+    sign_up: SignUp = SignUp.OPEN
     session_days: PositiveInt = 30
     # Failed sign-ins within a quarter of an hour. A whole classroom may share one address.
     sign_in_failures_per_name: PositiveInt = 10
@@ -84,6 +83,13 @@ class Settings(BaseSettings):
         """KERNELJUDGE_SECRETS may name a folder of files, each called like a variable and holding its value."""
         folder = os.environ.get("KERNELJUDGE_SECRETS") or None
         return init_settings, env_settings, SecretsSettingsSource(settings_cls, secrets_dir=folder)
+
+    @model_validator(mode="after")
+    def _private_site_invites(self) -> Self:
+        """A site that anyone can join would not be private."""
+        if self.private and "sign_up" not in self.model_fields_set:
+            self.sign_up = SignUp.INVITATION
+        return self
 
     @model_validator(mode="after")
     def _providers_are_whole(self) -> Self:

@@ -5,11 +5,12 @@ from datetime import timedelta
 from enum import StrEnum
 from urllib.parse import quote, urlencode
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from kerneljudge.contest import audit, schedule, spreadsheets
-from kerneljudge.contest.accounts import names, teams, tokens
+from kerneljudge.contest.accounts import names, teams
+from kerneljudge.contest.accounts.hashing import new_secret, secret_digest
 from kerneljudge.contest.budget import LimitedProcess, OverBudget
 from kerneljudge.contest.class_lists.matching import Match, match
 from kerneljudge.contest.class_lists.reading import ClassList, number_key, read_class_list
@@ -19,6 +20,7 @@ from kerneljudge.contest.errors import Conflict, Invalid, TooLarge
 from kerneljudge.contest.settings import MEBIBYTE
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import Identity, Role, Token, TokenKind, User
+from kerneljudge.contest.tables.base import now
 from kerneljudge.contest.tables.contests import Contest, Registration
 from kerneljudge.contest.viewer import Viewer
 from kerneljudge.judge.text import Text, say
@@ -182,6 +184,12 @@ def _apply(
     }
     db.add_all(made.values())
     db.flush()
+    renewed = [
+        found.user.id
+        for found, each in zip(matches, students, strict=True)
+        if found.user and each.action is Action.RENEW
+    ]
+    db.execute(delete(Token).where(Token.user_id.in_(renewed), Token.kind == TokenKind.PASSWORD_RESET))
     onward, linked = f"/contests/{quote(contest.slug)}", []
     for found, student in zip(matches, students, strict=True):
         user, link = found.user or made[found.account], None
@@ -192,14 +200,19 @@ def _apply(
                 registration = registered.get(user.id) or registrations.enter(db, contest, user)
             registration.student_number, registration.student_name = _listing(found, registration)
         if student.action in (Action.CREATE, Action.RENEW):
-            if found.user:
-                tokens.revoke_all(db, user, TokenKind.PASSWORD_RESET)
-            code = tokens.issue(db, user, TokenKind.PASSWORD_RESET, LINK_LABEL, LINK_LIFETIME).token
+            code = _new_code(db, user)
             link = f"{origin}/reset-password?{urlencode({'code': code, 'next': onward}, safe='/')}"
         elif student.action is not Action.SKIP and user.id not in unused:
             link = f"{origin}/sign-in?{urlencode({'next': onward}, safe='/')}"
         linked.append(replace(student, link=link))
     return linked
+
+
+def _new_code(db: Session, user: User) -> str:
+    """As `tokens.issue`, but the rows of a whole class are written together."""
+    code, kind, until = new_secret("kj"), TokenKind.PASSWORD_RESET, now() + LINK_LIFETIME
+    db.add(Token(digest=secret_digest(code), user_id=user.id, kind=kind, label=LINK_LABEL, expires_at=until))
+    return code
 
 
 def _as_csv(students: list[ListedStudent]) -> str:

@@ -42,9 +42,15 @@ def match(db: Session, contest: Contest, students: Sequence[Student]) -> list[Ma
     return [
         Match(each, user, user.name, doubt if each in unsure else None)
         if (user := users.get(each))
-        else Match(each, None, accounts.free_name(each))
+        else _new_account(each, accounts.free_name(each))
         for each in students
     ]
+
+
+def _new_account(student: Student, name: str) -> Match:
+    is_second = not student.account and student.name and name != _as_name(student.name)
+    doubt = say("Another account has this name. If it is this student's, put it in a column Username.")
+    return Match(student, None, name, doubt if is_second else None)
 
 
 class _Accounts:

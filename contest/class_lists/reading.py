@@ -97,6 +97,10 @@ def read_class_list(content: bytes, encoding: str = "") -> ClassList:
             raise Invalid(say("A class list has at most $limit rows. Import it in parts.", limit=MOST_STUDENTS))
     if not found.students:
         raise Invalid(say("There is no student below the header in row $row.", row=table.header_row))
+    if "number" not in table.columns:
+        found.notes.append(say("No column is called Student number, so the students get no numbers."))
+    elif table.columns.keys() == {"number"}:
+        found.notes.append(say("No column is called Name, so new accounts are called by their student numbers."))
     digits = [each.number for each in found.students if each.number.isdecimal()]
     if len(set(map(len, digits))) > 1:
         found.notes.append(say("The student numbers differ in length. Check that none has lost its leading zeros."))

@@ -76,7 +76,7 @@ class Cascade:
             key.parent
             for table in Base.metadata.sorted_tables
             for key in table.foreign_keys
-            if key.references(Blob.__table__)
+            if key.column.table.name == Blob.__tablename__
         ]
         digests = {digest for column in holders for digest in self._values(column.table, column.name)}
         batches = self.values(Submission.batch_id)

@@ -36,7 +36,7 @@ def dependents(
     name: str, cascade: Cascade, if_deleted: Iterable[Text | None], if_renamed: Iterable[Text]
 ) -> Dependents:
     counts, sentences = {}, []
-    for word, kind in _COUNTED.items():
+    for word, kind in COUNTED.items():
         if count := cascade.count(kind):
             counts[word] = count
             sentences.append(_deleted(count)[word])
@@ -49,7 +49,7 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(ordered[:MOST_NAMED] + [f"… (+{len(ordered) - MOST_NAMED})"] * (len(ordered) > MOST_NAMED))
 
 
-_COUNTED: dict[str, type[Base]] = {
+COUNTED: dict[str, type[Base]] = {
     "submissions": Submission,
     "versions": ProblemVersion,
     "contributions": Contribution,

@@ -21,6 +21,10 @@ class Refused(ClientError):
     """The request is at fault."""
 
 
+class NotSignedIn(Refused):
+    """It needs a token, or the one sent is wrong, expired or revoked."""
+
+
 class Forbidden(Refused):
     pass
 
@@ -50,7 +54,7 @@ def raise_for_status(server: str, response: httpx.Response) -> None:
         )
         raise Refused(text, status)
     if not response.is_success:
-        kind = {403: Forbidden, 404: NotFound, 429: OverLimit}.get(status, Refused)
+        kind = {401: NotSignedIn, 403: Forbidden, 404: NotFound, 429: OverLimit}.get(status, Refused)
         try:
             detail: Text | str = str(json.loads(response.content)["detail"])
         except (ValueError, KeyError, TypeError):

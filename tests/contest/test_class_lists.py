@@ -87,6 +87,11 @@ def test_what_is_left_out_is_said_and_an_encoding_can_be_named():
     ]
 
 
+def test_a_column_that_was_not_found_is_named():
+    for text, lacking in (("考号,姓名\n1,张三", "Student number"), ("ID,Who\n1,Ann", "Name")):
+        assert f"No column is called {lacking}," in str(read_class_list(text.encode()).notes[0])
+
+
 def test_an_import_makes_or_finds_each_account_once(world):
     organizer, (ann, _, _) = world.organizer, world.users("Ann", "0005", "gh-eve")
     organizer.create_contest(private=True)
@@ -106,7 +111,11 @@ def test_an_import_makes_or_finds_each_account_once(world):
     )
     preview, actions = send(text)
     assert (actions, organizer.get("/contests/cup/entrants")) == (planned, [])
-    assert "by its name alone" in preview["students"][2]["note"]["text"]
+    assert [each["note"] and each["note"]["text"][:15] for each in preview["students"][:3]] == [
+        None,
+        "Another account",
+        "This account wa",
+    ]
     done, actions = send(preview["csv"], apply=True)
     links = [each["link"] for each in done["students"]]
     assert (actions, links[2]) == (planned, "http://testserver/sign-in?next=/contests/cup")

@@ -83,7 +83,7 @@ def test_problems_and_contests_go_with_what_was_stated(world):
     for slug in ("gelu", "lab"):
         world.add_problem(slug, {"reference.py": REFERENCE + f"# {slug}".encode()})
     organizer.create_contest("cup", ["tanh", "gelu"])
-    organizer.create_contest("course", ["lab"], private=True, freezes_at=in_minutes(-1))
+    organizer.create_contest("course", ["lab"], private=True, standings_shown="pseudonyms", freezes_at=in_minutes(30))
     for contest in ("cup", "course"):
         organizer.put(f"/contests/{contest}/entrants/ann")
     sent = {slug: world.solve(ann, 10, slug, slug) for slug in ("tanh", "gelu", "lab")}
@@ -116,6 +116,8 @@ def test_problems_and_contests_go_with_what_was_stated(world):
     organizer.delete("/contests/final?confirm=true")
     assert (ann.ranks(), world.open_jobs(queue.JobKind.REMEASURE)) == ([(1, "ann")], [])
 
+    own = (1, ann.get("/contests/course")["pseudonym"])
+    assert (ann.ranks("lab", contest="course"), ann.scores("course")) == ([own], [(*own, 100)])
     counts, sentences = stated(organizer, "/contests/course")
     assert (counts, "become public: lab." in sentences) == ({"submissions": 1, "registrations": 1}, True)
     organizer.delete("/contests/course?confirm=true")

@@ -27,6 +27,18 @@ def end_session(world, tab):
     sign_out(world.site, next(each["value"] for each in tab.context.cookies() if each["name"] == "kj_session"))
 
 
+def test_a_class_list_is_chosen_once_and_its_links_are_saved(one_world, tab_of):
+    one_world.organizer.create_contest()
+    tab = tab_of(one_world.organizer, "/manage/contests/cup/class-list")
+    content = "学号,姓名\n007,张三".encode("gbk")
+    tab.locator("[type=file]").set_input_files({"name": "class.csv", "mimeType": "text/csv", "buffer": content})
+    for words in ("Show what will happen", "Import"):
+        tab.get_by_role("button", name=words).click()
+    with tab.expect_download() as saved:
+        tab.get_by_role("link", name="Download the links").click()
+    assert "'007,张三,张三,http" in saved.value.path().read_text("utf-8-sig")
+
+
 def test_opening_a_submission_asks_first_finds_its_tab_and_keeps_later_edits(one_world, tab_of):
     ada = one_world.user("ada")
     sent = ada.submit(source="// sent", name="solution.cpp")

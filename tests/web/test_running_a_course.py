@@ -44,6 +44,7 @@ def test_by_the_pages(one_world):
 
 def test_by_the_commands(one_world, tmp_path, monkeypatch):
     world = one_world
+    world.configure(private=True)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "class.txt").write_bytes(CLASS)
     with world.served() as url:
@@ -54,7 +55,9 @@ def test_by_the_commands(one_world, tmp_path, monkeypatch):
         def run(command, answer=None):
             return runner.invoke(main, command, input=answer, catch_exceptions=False).output
 
-        run("contest create cup tanh --private --standings own_row")
+        assert "as admin" in run(f"login {url}/contests --token {world.admin.token}")
+        run("contest create cup tanh --private --standings pseudonyms")
+        run("contest privacy cup --standings own_row")
         assert [world.admin.get("/contests/cup")[key] for key in ("private", "standings_shown")] == [True, "own_row"]
         assert "New account 1" in run("contest import cup class.txt", "n")
         assert "cannot be written" in run("contest import cup class.txt --yes --to class.txt")

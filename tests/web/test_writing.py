@@ -8,6 +8,7 @@ import pytest
 from babel.messages import Catalog
 
 from kerneljudge.contest import audit
+from kerneljudge.contest.cleanup.dependents import COUNTED
 from kerneljudge.contest.contests.plans import ContestPlan, fields_of
 from kerneljudge.contest.problems.browsing import specification_of
 from kerneljudge.judge.problem import ProblemError, library, problem_from_files
@@ -159,7 +160,7 @@ def test_every_action_and_detail_of_the_audit_log_has_words():
     words = environment(ENGLISH).get_template("manage/audit_words.html").module
     actions, details = (
         set(),
-        {*fields_of(ContestPlan(slug="", title="", starts_at=None, ends_at=None)), "overtime_until"},
+        {*fields_of(ContestPlan(slug="", title="", starts_at=None, ends_at=None)), "overtime_until", *COUNTED},
     )
     for path in Path(audit.__file__).parent.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_bytes())):

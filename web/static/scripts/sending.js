@@ -48,11 +48,12 @@ function faultOf(text) {
 async function sendAndStay(form, button) {
   const { response, page, fault } = await post(form, button);
   if (!page?.getElementById("main")) return alert(fault ?? document.body.dataset.unreachable);
-  if (response.ok && form.closest("main")) {
+  const isTaken = response.ok && form.closest("main");
+  if (isTaken && response.redirected) {
     sentForm = form;
     return location.assign(response.url);
   }
-  keep();
+  keep(isTaken ? form : null);
   document.title = page.title;
   document.documentElement.lang = page.documentElement.lang;
   document.documentElement.dataset.theme = page.documentElement.dataset.theme;
