@@ -40,7 +40,9 @@ def command() -> None:
 
 
 @command.command("list")
-@click.option("--state", type=click.Choice(list(STATES)), help="Only these.")
+@click.option(
+    "--state", type=click.Choice(list(STATES)), metavar="STATE", help="Only those in one state, such as in_review."
+)
 @answer_as_json
 @server_option
 def list_proposals(state: str | None, as_json: bool, server: str | None) -> None:

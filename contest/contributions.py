@@ -284,8 +284,15 @@ def score(
             raise Conflict(say("Only an accepted proposal has points."))
         contribution.points = contribution.points if points is None else points
         contribution.counts = contribution.counts if counts is None else counts
-        details = {"review_points": contribution.points, "counts": contribution.counts}
-        audit.record(db, viewer, "contribution.score", contribution.id, slug=contribution.slug, **details)
+        audit.record(
+            db,
+            viewer,
+            "contribution.score",
+            contribution.id,
+            slug=contribution.slug,
+            review_points=contribution.points,
+            counts=contribution.counts,
+        )
         return _view(db, viewer, contribution)
 
 

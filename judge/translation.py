@@ -1,21 +1,19 @@
-"""The languages that sentences are told in. It needs only the standard library, so that a light client can have it."""
+"""The languages that sentences are told in. One gettext catalogue for each serves the pages and the commands."""
 
 import inspect
-import json
+import io
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from gettext import GNUTranslations, NullTranslations
 from pathlib import Path
 from string import Template
+
+import polib
 
 from kerneljudge.judge.text import Text
 
 CATALOGUES = Path(__file__).parent.with_name("web") / "locale"
-
-_STRING = r'((?:"(?:[^"\\\n]++|\\.)*+"\s*+)++)'
-_ENTRY = re.compile(
-    rf"^(?:msgctxt {_STRING})?msgid {_STRING}(?:msgid_plural {_STRING})?msgstr(?:\[0\])? {_STRING}", re.MULTILINE
-)
 
 
 @dataclass(frozen=True)
@@ -33,10 +31,11 @@ class Language:
         return CATALOGUES / f"{self.code}.po"
 
     @cached_property
-    def _sentences(self) -> dict[str, str]:
-        """Babel would read the file too, but it has 30 MB, and would add a quarter of a second to each command."""
-        entries = _ENTRY.findall(self.catalogue.read_text("utf-8")) if self.code != ENGLISH.code else []
-        return {_unquote(message): _unquote(told) for context, message, _, told in entries if not context}
+    def _translations(self) -> NullTranslations:
+        """Compiled in memory, so that no build step can leave a stale copy. Babel is too large for the light client."""
+        if self.code == ENGLISH.code:
+            return NullTranslations()
+        return GNUTranslations(io.BytesIO(polib.pofile(str(self.catalogue), encoding="utf-8").to_binary()))
 
     def tell(self, text: Text) -> str:
         """The template is translated before it is filled, so that users' words are never taken for ours."""
@@ -44,8 +43,8 @@ class Language:
         return Template(self.plain(text.template)).safe_substitute(values)
 
     def plain(self, message: str) -> str:
-        # In a catalogue, the empty string stands for the header.
-        return message and (self._sentences.get(message) or message)
+        # To gettext, the empty string means the catalogue's header.
+        return message and self._translations.gettext(message)
 
 
 ENGLISH = Language("en", "en", "English", " ")
@@ -62,8 +61,3 @@ def paragraphs(help: str | None) -> list[str]:
     """Help is translated a paragraph at a time, whatever its line breaks. One that starts with `\\b` keeps them."""
     parts = inspect.cleandoc(help or "").split("\n\n")
     return [part if part.startswith("\b") else " ".join(part.split()) for part in parts if part]
-
-
-def _unquote(lines: str) -> str:
-    """A catalogue's escapes are among JSON's."""
-    return "".join(json.loads(line) for line in lines.split("\n") if line.strip())

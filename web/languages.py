@@ -1,13 +1,8 @@
 """The languages of the pages. One gettext catalogue holds the pages' own text and every package's `say` templates."""
 
-import io
 from dataclasses import astuple
-from functools import cached_property
-from gettext import GNUTranslations, NullTranslations
 from string import Template
 
-from babel.messages.mofile import write_mo
-from babel.messages.pofile import read_po
 from markupsafe import Markup, escape
 
 from kerneljudge.judge import translation
@@ -18,17 +13,6 @@ __all__ = ["CATALOGUES", "ENGLISH", "LANGUAGES", "Language", "choose_language"]
 
 class Language(translation.Language):
     """Adds what templates need: contexts, plurals and markup."""
-
-    @cached_property
-    def _translations(self) -> NullTranslations:
-        """Compiled in memory, so that no build step can leave a stale copy."""
-        if self is ENGLISH:
-            return NullTranslations()
-        compiled = io.BytesIO()
-        with self.catalogue.open("rb") as source:
-            write_mo(compiled, read_po(source))
-        compiled.seek(0)
-        return GNUTranslations(compiled)
 
     def gettext(self, template: str, /, **values: object) -> Markup:
         return _fill(self.plain(template), values)

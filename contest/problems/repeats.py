@@ -142,7 +142,9 @@ def _timing(solution: Submission, by_time: bool) -> Timing | None:
         return None
     measured = solution.time_us, solution.time_low_us or solution.time_us, solution.time_high_us or solution.time_us
     timing = Timing(*(each / (1 if by_time else solution.reference_time_us) for each in measured))
-    return NOISE[boards.kind_of(solution.board)].widen(timing)
+    noise = NOISE[boards.kind_of(solution.board)]
+    # As for ties on a leaderboard. Without the narrowing, an erratic solution could never be beaten.
+    return noise.narrow(noise.widen(timing))
 
 
 def twins_for(db: Session, viewer: Viewer, proposal: Contribution, matches: list[Match]) -> list[Twin]:

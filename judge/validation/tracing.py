@@ -10,6 +10,7 @@ from torch.utils._pytree import tree_leaves
 
 from kerneljudge.judge.referee.checking.dispatch import OperatorMode, operator_name
 from kerneljudge.judge.referee.checking.oracle import Oracle
+from kerneljudge.judge.referee.checking.weights import draw_constant_weights
 from kerneljudge.judge.runtime.calling import InputSource, call_model, model_arguments
 from kerneljudge.judge.runtime.models import build_model, seed_everything
 from kerneljudge.judge.runtime.tensors import output_tensors
@@ -39,6 +40,8 @@ def _trace(task: Oracle) -> Trace:
     seed_everything(0)
     initial = model_arguments(task.module)
     model = build_model(task.module.Model, initial, 0, task.device, task.on_device, task.calls.training)
+    # As the judge does, or a norm with its default weights would leave no mark.
+    draw_constant_weights(model, 0)
     seed_everything(1)
     arguments = InputSource(task.module, task.device).draw()
     values, graph = arguments.join(), _Graph(arguments.tensors)

@@ -13,7 +13,6 @@ from kerneljudge.cli.speaking import CLICK_WORDS, LOCALE_VARIABLES
 from kerneljudge.judge.result import Result, Verdict
 from kerneljudge.judge.text import say
 from kerneljudge.judge.translation import LANGUAGES
-from kerneljudge.web import catalogue
 from tests.contest.world import accepted
 
 CHINESE = {"LANGUAGE": "zh_CN"}
@@ -70,10 +69,8 @@ def test_results_and_refusals_are_chinese_and_json_is_not(one_world, url, run):
     assert len({cell_len(re.match(".*(加速比|×)", line)[0]) for line in table}) == 1
 
 
-def test_the_quick_reader_of_the_catalogue_agrees_with_babel():
+def test_clicks_words_ask_for_no_value_that_click_does_not_give():
     chinese = LANGUAGES["zh"]
-    sentences = [each for each in catalogue.read(chinese) if each.id and not (each.context or each.pluralizable)]
-    assert [chinese.plain(each.id) for each in sentences] == [each.string for each in sentences]
     for words in CLICK_WORDS:
         wanted, told = ({part[1] for part in Formatter().parse(each)} for each in (words, chinese.plain(words)))
         assert told <= wanted | {None}

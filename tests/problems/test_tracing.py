@@ -58,7 +58,9 @@ def traced(body, size=32):
         ("return F.silu(x)", "return x / (1 + (-x).exp())", 48, None),
     ],
 )
-def test_a_rewritten_reference_is_known_and_another_is_not(first, second, size, likeness):
+def test_a_rewritten_reference_is_known_and_another_is_not(first, second, size, likeness, tmp_path, monkeypatch):
+    # A reference is loaded from a file in the working folder.
+    monkeypatch.chdir(tmp_path)
     ours, theirs = traced(first), traced(second, size)
     near = math.dist(ours.sketch, theirs.sketch) <= SAME_ANSWER * math.hypot(*ours.sketch)
     found = {

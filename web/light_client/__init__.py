@@ -22,7 +22,7 @@ NAME = "kerneljudge_client"
 FILENAME = f"{NAME}-{kerneljudge.__version__}-py3-none-any.whl"
 # It holds only code that is the same on every site, and pip has no session. So it is as open as the style sheets.
 ADDRESS = f"/static/client/{FILENAME}"
-REQUIRES = ("click", "httpx", "msgspec", "pyyaml", "tomli-w")
+REQUIRES = ("click", "httpx", "msgspec", "polib", "pyyaml", "tomli-w")
 # Below the package's root. tests/client/ runs every command of the light client with nothing else.
 FILES = (
     *("__main__.py", "evaluation.py", "py.typed", "client/*.py", "cli/*.py", "web/locale/*.po"),
