@@ -141,6 +141,9 @@ services:
   cpu:
     <<: *worker
     command: [kerneljudge, worker, --device, cpu, --builders, "0"]
+    environment:
+      <<: *probed
+      KERNELJUDGE_ANY_CPU: ${KERNELJUDGE_ANY_CPU:-false}
     cpuset: ${CPU_BOARD_CORES:-}
     mem_limit: ${RUNNER_MEMORY:-0}
 

@@ -49,3 +49,9 @@ def cluster(here, request):
     host = here if usable else request.getfixturevalue("virtual_machine")
     with host.cluster() as registry:
         yield host, registry
+
+
+def pytest_runtest_logreport(report):
+    """At once, since the end of the run may be hours away."""
+    if report.failed:
+        print(f"\n{report.longreprtext}")

@@ -15,7 +15,7 @@ from tests.deploy.live.sources import ROOT
 from tests.deploy.live.vm import disks
 from tests.services import Process, free_port
 
-MEMORY = "8G"
+MEMORY = "6G"
 # Wide vector instructions and the defences against Spectre only slow an emulated processor down.
 _PROCESSOR = "Westmere"
 _KERNEL_ARGUMENTS = "root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off quiet"
