@@ -140,7 +140,8 @@ class Match:
             channel = self._call_referee(sockets | {role: referees_end for role, (referees_end, _) in pairs.items()})
             for role in reversed(roles):
                 files = self._build.files if role is Role.SUBMISSION else {}
-                self._add_player(role, self._recipe(role, self._job.is_timed).start(*pairs[role], files))
+                referees_end, players_end = pairs[role]
+                self._add_player(role, self._recipe(role, self._job.is_timed).start(referees_end, players_end, files))
         return channel
 
     def _call_referee(self, sockets: Mapping[Role, socket.socket]) -> Channel:
