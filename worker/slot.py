@@ -20,8 +20,8 @@ from kerneljudge.contest.tables.queue import Stage, WorkerState
 from kerneljudge.judge.backends import Backend
 from kerneljudge.judge.backends.container import ContainerJudge
 from kerneljudge.judge.backends.process import ProcessJudge
+from kerneljudge.judge.builder.toolchain import find_toolchain
 from kerneljudge.judge.device import Device, DeviceKind
-from kerneljudge.judge.languages import installed_languages
 from kerneljudge.worker.cores import LONGEST_BUILD_TURN_SECONDS, Turns
 from kerneljudge.worker.health import Health, RunnerHealth
 from kerneljudge.worker.settings import WorkerSettings
@@ -86,7 +86,7 @@ def register(site: Site, posts: list[WorkerSlot], settings: WorkerSettings | Non
             elif board is not None:
                 # What an image holds cannot be seen from here.
                 in_image = settings and settings.docker_image
-                languages = () if in_image else installed_languages(gpu=slot.device.platform.is_gpu)
+                languages = () if in_image else find_toolchain().languages_on(slot.device.platform)
                 queue.register_board(db, board, replace(slot.device, languages=languages))
             registered.append(replace(slot, board=board))
     return registered

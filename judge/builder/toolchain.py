@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from kerneljudge.judge.languages import all_languages
+from kerneljudge.judge.device import Platform
+from kerneljudge.judge.languages import all_languages, installed_languages
 
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
@@ -67,6 +68,22 @@ class Toolchain:
         source = (self.torch / "version.py").read_text() if self.torch else ""
         found = re.search(r"^__version__ = ['\"](.+)['\"]", source, re.MULTILINE)
         return found[1] if found else ""
+
+    @cached_property
+    def cuda_version(self) -> str:
+        """The toolkit's, as in 13.0."""
+        header = self.cuda and self.cuda / "include/cuda_runtime_api.h"
+        source = header.read_bytes() if header and header.is_file() else b""
+        found = re.search(rb"#define CUDART_VERSION +(\d+)(\d\d)\d\b", source)
+        return f"{int(found[1])}.{int(found[2])}" if found else ""
+
+    def languages_on(self, platform: Platform) -> tuple[tuple[str, str], ...]:
+        """The name and version of each, for a board of this machine."""
+        packages = installed_languages(gpu=platform.is_gpu)
+        if platform.emulates:
+            triton = (each for each in installed_languages(gpu=True) if each[0] == "Triton")
+            return (("CUDA", "(emulated)"), *packages, *triton)
+        return (("CUDA", self.cuda_version), *packages) if platform.is_gpu and self.cuda_version else packages
 
     @property
     def abi(self) -> str:

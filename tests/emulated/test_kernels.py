@@ -121,7 +121,7 @@ def test_a_lack_of_the_emulator_is_told_from_a_mistake(emulator, negation, line,
         # It may not catch the lack, and pass with PyTorch's answer.
         ("with contextlib.suppress(Exception): import cupy", Verdict.JUDGE_ERROR, "line 3: The emulator does not"),
         ("torch.Generator('cuda')", Verdict.JUDGE_ERROR, "line 3: The emulator does not support this use of torch"),
-        ("zero = torch.jit.script(zero)", Verdict.ACCEPTED, "were right"),
+        ("zero = torch.compile(mode='reduce-overhead')(torch.jit.script(zero))", Verdict.ACCEPTED, "were right"),
     ],
 )
 def test_python_that_expects_a_gpu(emulator, negation, line, verdict, words):

@@ -132,7 +132,7 @@ SUBMISSIONS = [
     ("damp-v2", "solutions/wrong_answer/no_gain.py", None, WRONG, "it is not damped"),
     ("damp-v2", "starters/pytorch.py", None, ACCEPTED, ""),
     ("damp-v2", "typo.py", "def kernel(data): pass", Verdict.COMPILE_ERROR, "does not define custom_kernel"),
-    ("3-tally", "a.py", TALLY, ACCEPTED, ""),
+    ("3-tally", "a.py", TALLY + "    total.resize_(1, n)\n", ACCEPTED, ""),
     ("3-tally", "a.py", TALLY.replace("x > 0", "x >= 0"), WRONG, "functional 1"),
     ("3-tally", "a.cpp", TALLY_IN_C, ACCEPTED, ""),
     ("spread", "solutions/accepted/baseline.py", None, ACCEPTED, ""),

@@ -5,10 +5,13 @@ from importlib import metadata
 
 from kerneljudge.contest import judging, queue
 from kerneljudge.contest.tables.queue import Job
+from kerneljudge.judge.builder.toolchain import find_toolchain
+from kerneljudge.judge.device import find_device
 from kerneljudge.judge.platforms.cpu import cpu_device
 from kerneljudge.web.app import create_pages
 from kerneljudge.worker.settings import WorkerSettings
 from kerneljudge.worker.slot import WorkerSlot, register
+from tests.builder.samples import H100
 from tests.contest.world import GPU, one_world, sqlite_site
 from tests.web.reader import Reader, text_of
 
@@ -22,6 +25,17 @@ def test_a_runner_reports_what_its_machine_has_unless_it_runs_jobs_in_an_image(o
 
     assert reported()["PyTorch"] == metadata.version("torch")
     assert reported(docker_image="kerneljudge-worker") == {}
+
+
+def test_a_gpu_has_the_toolkits_cuda_and_the_emulator_its_own(tmp_path):
+    (tmp_path / "include").mkdir()
+    (tmp_path / "include/cuda_runtime_api.h").write_text("#define CUDART_VERSION  12080\n")
+    toolchain = replace(find_toolchain(), cuda=tmp_path)
+    gpu, emulated, cpu = (
+        dict(toolchain.languages_on(each.platform)) for each in (H100, find_device("emulated"), cpu_device())
+    )
+    assert [each.get("CUDA") for each in (gpu, emulated, cpu)] == ["12.8", "(emulated)", None]
+    assert (emulated["Triton"], cpu.get("Triton")) == (metadata.version("triton"), None)
 
 
 def test_pages_show_the_versions_and_only_the_starters_that_can_run(one_world):

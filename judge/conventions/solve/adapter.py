@@ -39,7 +39,18 @@ class _Solve:
 
 def python_model(reference: ModuleType, declarations: Sequence[str], function: Callable[..., Any]) -> type:
     """The function gets tensors where a compiled one gets pointers."""
-    return _declared_model(reference.Model, parse_entry(declarations), lambda values: function(*values))
+    parameters = parse_entry(declarations)
+    written = [index for index, parameter in enumerate(parameters) if parameter.is_written]
+
+    def call(values: Sequence[Any]) -> None:
+        shapes = [(values[index], values[index].shape) for index in written]
+        function(*values)
+        # `out=` gives a flat buffer the shape of the result. As with a pointer, only the elements count.
+        for tensor, shape in shapes:
+            if tensor.shape != shape and tensor.numel() == shape.numel():
+                tensor.data = tensor.reshape(shape)
+
+    return _declared_model(reference.Model, parameters, call)
 
 
 def plain_model(reference: ModuleType, declarations: Sequence[str], library: Path) -> type:

@@ -79,6 +79,8 @@ def imitate_cuda(code: SubmissionCode) -> None:
     cuda.update(dict.fromkeys(("Event", "Stream", "device", "device_of"), _Finished))
     cuda["_lazy_init"] = lambda: code.stop("lack", feature="this use of torch.cuda")
     cuda["CUDAGraph"] = cuda["graph"] = lambda *_, **__: code.stop("lack", feature="CUDA graphs")
+    # Its kernels are PyTorch's and not the submission's, so the code runs as it is written.
+    vars(torch)["compile"] = _uncompiled
 
     tensor: Any = torch.Tensor
     for name, answer in (("is_cuda", True), ("is_cpu", False), ("device", _GPU)):
@@ -101,6 +103,10 @@ def imitate_cuda(code: SubmissionCode) -> None:
         # TorchScript knows torch's functions by their identity.
         _register_builtin(getattr(torch, name), f"aten::{name}")
     vars(torch._C._nn)["_parse_to"] = _taking_cuda(torch._C._nn._parse_to)
+
+
+def _uncompiled(model: object = None, **_: object) -> object:
+    return _uncompiled if model is None else model
 
 
 def _is_gpu(value: object) -> bool:
