@@ -53,7 +53,7 @@ def both_ways(problem: Problem, submissions: Mapping[str, Submission], megabytes
     sizes = Shrinker(judge.forks, judge.device).sizes_for(problem, megabytes << 20) if megabytes else {}
     judged: dict[str, Row] = {kind: {} for kind in submissions}
     for inputs, harden in (("plain", False), ("hardened", True)):
-        posed = with_options(problem, Options(sizes=sizes, shrink=megabytes is None, harden=harden))
+        posed = with_options(problem, Options(sizes=sizes, shrink=not megabytes, harden=harden))
         for kind, submission in submissions.items():
             if not harden or judged[kind]["plain"]["verdict"] is Verdict.ACCEPTED:
                 judged[kind][inputs] = described(judge.judge(posed, submission, mode="test"))
