@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -30,6 +31,8 @@ WORTHWHILE_SHARE = 0.1
 SMALLEST_BATCH = 4
 # Down to this, a size of the inputs is halved before one of the model.
 SMALLEST_INPUT_SIZE = 16
+# Each takes a millisecond without memory too. A call with more is a recurrence, whose steps are alike.
+MOST_OPERATORS = 3000
 
 Sizes = Mapping[str, Size]
 # A global, and for a shape the position in it.
@@ -148,7 +151,12 @@ def _load(problem: Problem) -> ModuleType:
 
 def _footprint(module: ModuleType, calls: CallOptions) -> _Footprint:
     arguments, peak = model_arguments(module), _Peak()
-    model = build_model(module.Model, arguments, 0, "meta", True, calls.training, calls.dtype)
+    build = partial(build_model, module.Model, arguments, 0, "meta", training=calls.training, dtype=calls.dtype)
+    try:
+        model = build(on_device=True)
+    except (RuntimeError, NotImplementedError):
+        # Its constructor reads values, so it needs real ones.
+        model = build(on_device=False)
     is_module = isinstance(model, torch.nn.Module)
     with torch.device("meta"), torch.set_grad_enabled(calls.backward):
         drawn = module.get_inputs()
@@ -158,6 +166,7 @@ def _footprint(module: ModuleType, calls: CallOptions) -> _Footprint:
         outputs, complete = inputs, False
         with contextlib.suppress(Exception), peak, _FusedAttention():
             outputs, complete = _bytes(call_model(model, values)), True
+    complete |= peak.operators > MOST_OPERATORS
     working = max(peak.most, outputs)
     if calls.backward:
         inputs, outputs, working = inputs + outputs, outputs + inputs + weights, 2 * working + inputs + weights
@@ -183,9 +192,12 @@ class _Peak(OperatorMode):
     def __init__(self) -> None:
         super().__init__()
         self._alive: dict[StorageWeakRef, int] = {}
-        self.most = 0
+        self.most = self.operators = 0
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        self.operators += 1
+        if self.operators > MOST_OPERATORS:
+            raise TimeoutError
         result, read = func(*args, **(kwargs or {})), _storages((args, kwargs))
         self._alive = {storage: size for storage, size in self._alive.items() if not storage.expired()}
         self._alive |= {StorageWeakRef(each): each.nbytes() for at, each in _storages(result).items() if at not in read}
