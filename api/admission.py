@@ -163,13 +163,17 @@ class Admission:
             for context in meanwhile:
                 turn.enter_context(context)
             await turn.enter_async_context(lane.turn(scope))
-            scope[_TURN] = turn
+            scope[_TURN] = turn, lane
             await self._app(scope, receive, send_after_the_turn)
 
 
-async def end_turn(scope: Scope) -> None:
-    """For a request that is about to wait, so that the next one need not."""
-    await scope[_TURN].aclose()
+@asynccontextmanager
+async def out_of_turn(scope: Scope) -> AsyncIterator[None]:
+    """For a request that waits. Others go on meanwhile, and it queues again, since many may wake together."""
+    turn, lane = scope[_TURN]
+    await turn.aclose()
+    yield
+    await turn.enter_async_context(lane.turn(scope))
 
 
 def _network(scope: Scope) -> str:

@@ -4,8 +4,6 @@ An oversized body is refused by its declared length, or else as soon as too much
 has one limit for every route, and answers in plain text.
 """
 
-import re
-
 from fastapi import HTTPException
 from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
@@ -27,7 +25,6 @@ MAX_JSON_VALUES = 10_000
 _URL_ENCODED = "application/x-www-form-urlencoded"
 _FORMS = ("multipart/form-data", _URL_ENCODED)
 _UNESCAPED = bytes(range(128)).replace(b"%", b"")
-_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
 class BodyLimit:
@@ -81,8 +78,11 @@ class _Parts:
 
 def _commas(json: bytes) -> int:
     """Between values. In UTF-16, which has zero bytes, a string cannot be told by its bytes, so all of them count."""
-    # JSON within the limit has no more strings than this, and each costs the event loop time.
-    return (json if b"\0" in json else _JSON_STRING.sub(b"", json, count=2 * MAX_JSON_VALUES + 3)).count(b",")
+    if b"\0" in json:
+        return json.count(b",")
+    # JSON within the limit has no more quotes than this, and each part costs the event loop time.
+    parts = json.replace(rb"\\", b"").replace(rb"\"", b"").split(b'"', 4 * (MAX_JSON_VALUES + 2))
+    return sum(outside.count(b",") for outside in parts[::2])
 
 
 def _limit(settings: Settings, path: str, content_type: str) -> int:

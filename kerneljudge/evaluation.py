@@ -115,8 +115,8 @@ class EvaluationBatch(ListedBatch):
 
 def summary_of(evaluations: Iterable[Evaluation]) -> Summary:
     """What a batch reports, for any evaluations. Those without a result do not count."""
-    results = [(each.problem, each.result) for each in evaluations if each.result]
+    judged = [(each, each.result) for each in evaluations if each.result]
     return summarize_samples(
-        (Sample(problem, result.verdict, result.speedup, result.flags) for problem, result in results),
-        timed=any(result.mode is not Mode.TEST for _, result in results),
+        (Sample(each.problem, result.verdict, result.speedup, result.flags) for each, result in judged),
+        timed=any(result.mode is not Mode.TEST for each, result in judged if each.state != "refused"),
     )

@@ -1,11 +1,11 @@
 import asyncio
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Depends, Query, Request
+from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import WrapValidator
 
-from kerneljudge.api.admission import end_turn
+from kerneljudge.api.admission import out_of_turn
 from kerneljudge.api.dependencies import IdempotencyKey, Lister, SignedIn, TheSite
 from kerneljudge.contest.evaluations import intake, removal, views
 from kerneljudge.contest.tables.evaluations import StoredBatch, StoredEvaluation
@@ -91,15 +91,17 @@ async def _wait(
     """Also ends when the caller has gone, so that abandoned waits do not fill their limit."""
     if not (seconds and (job_ids := await run_in_threadpool(views.open_jobs, site, viewer, table, row_id))):
         return
-    await end_turn(request.scope)
-    tasks = asyncio.create_task(views.wait_for(site, viewer, job_ids, seconds)), asyncio.create_task(_gone(request))
-    try:
-        await next(asyncio.as_completed(tasks))
-    finally:
-        for task in tasks:
-            task.cancel()
+    async with out_of_turn(request.scope):
+        tasks = [asyncio.create_task(each) for each in (views.wait_for(site, viewer, job_ids, seconds), _gone(request))]
+        try:
+            await next(asyncio.as_completed(tasks))
+        finally:
+            for task in tasks:
+                task.cancel()
 
 
 async def _gone(request: Request) -> None:
     while (await request.receive())["type"] != "http.disconnect":
         pass
+    # The status by which proxies log this. Nobody reads the answer, so none is worked out.
+    raise HTTPException(499, "The caller has gone.")

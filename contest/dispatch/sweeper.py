@@ -70,9 +70,9 @@ class Sweeper:
         return time.monotonic() - self._swept_at > HUNG_SECONDS
 
     def _run(self) -> None:
-        of_the_site = [partial(chore, self._site) for chore in (judging.settle_contests, remove_expired)]
+        settle, expire = partial(judging.settle_contests, self._site), partial(remove_expired, self._site)
         while not self._stopping.wait(PERIOD_SECONDS):
-            for chore in (self._watch_leases, self._tidy, *of_the_site):
+            for chore in (self._watch_leases, self._tidy, settle, expire):
                 try:
                     chore()
                 except OperationalError as error:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import aclosing
 from datetime import datetime, timedelta
-from typing import TypeVar, cast
+from typing import TypeVar
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload, undefer
@@ -56,7 +56,7 @@ def expired_until(settings: Settings) -> datetime:
 def get_evaluation(site: Site, viewer: Viewer, evaluation_id: int) -> Evaluation:
     with site.reading() as db:
         evaluation = find(db, site.settings, viewer, StoredEvaluation, evaluation_id)
-        return view_of(site.settings, evaluation, evaluation.job and queue.status(db, evaluation.job))
+        return view_of(site.settings, evaluation, queue.status(db, evaluation.job) if evaluation.job else None)
 
 
 def get_batch(site: Site, viewer: Viewer, batch_id: int) -> EvaluationBatch:
@@ -100,7 +100,7 @@ def view_of(settings: Settings, evaluation: StoredEvaluation, status: queue.JobS
         id=evaluation.id,
         name=evaluation.name,
         batch=evaluation.batch_id,
-        state=_state(job and job.state),
+        state=_state(job.state if job else None),
         board=job.board if job else None,
         problem=evaluation.problem,
         created_at=evaluation.created_at,
@@ -167,7 +167,7 @@ def _still_open(site: Site, job_ids: Sequence[int]) -> Sequence[int]:
 
 
 def _state(of_job: JobState | None) -> State:
-    return cast(State, of_job.value) if of_job else "refused"
+    return of_job.value if of_job else "refused"
 
 
 def _listed(settings: Settings, batch: StoredBatch, total: int, ended: int) -> ListedBatch:

@@ -120,6 +120,7 @@ def evaluate_all(
 ) -> Steps[list[Evaluation]]:
     """Any number, in batches as large as the server and your quota take. The results are in the same order.
 
+    It waits for a spent quota however long that takes.
     `progress` is given a batch when it has been sent, and then every few seconds while it is the oldest that runs.
     """
     unsent, running, done = deque(map(_encoded, candidates)), deque[int](), list[Evaluation]()
@@ -128,9 +129,10 @@ def evaluate_all(
         # One batch waits behind the one that runs, so that the devices never stand idle.
         if unsent and len(running) < 2:
             items = _first(unsent, most)
-            alone = len(items) == 1 and not running
+            # Waiting is right only when there is nothing to collect, and no smaller batch to try.
+            patience = math.inf if len(items) == 1 and not running else 0
             try:
-                batch = yield from _call(client, EvaluationBatch, _batch_request(items, name, None), patient=alone)
+                batch = yield from _call(client, EvaluationBatch, _batch_request(items, name, None), patience)
             except Refused as refusal:
                 over_limit = isinstance(refusal, OverLimit)
                 if not (over_limit and running):
@@ -179,9 +181,10 @@ def submit(
         yield POLL_SECONDS
 
 
-def _call(client: Connection, kind: type[Value], request: Request, *, patient: bool = True) -> Steps[Value]:
-    """Every request is safe to repeat. It is repeated past an outage and, if `patient`, past a spent limit."""
-    server, pause, deadline = client.login.server, FIRST_PAUSE_SECONDS, None
+def _call(client: Connection, kind: type[Value], request: Request, patience: float | None = None) -> Steps[Value]:
+    """Every request is safe to repeat. `patience` takes the place of `retry_seconds` for a spent limit."""
+    server, pause = client.login.server, FIRST_PAUSE_SECONDS
+    deadlines: dict[type, float] = {}
     while True:
         try:
             with talking_to(server):
@@ -189,12 +192,14 @@ def _call(client: Connection, kind: type[Value], request: Request, *, patient: b
                 raise_for_status(server, response)
                 return msgspec.json.decode(response.content, type=kind)
         except (Unreachable, OverLimit) as error:
-            deadline = deadline or time.monotonic() + client.retry_seconds
-            if (left := deadline - time.monotonic()) <= 0 or (isinstance(error, OverLimit) and not patient):
+            allowed = patience if patience is not None and isinstance(error, OverLimit) else client.retry_seconds
+            # An outage that has passed does not count against the next one.
+            deadlines = {type(error): deadlines.get(type(error), time.monotonic() + allowed)}
+            if (left := deadlines[type(error)] - time.monotonic()) <= 0:
                 raise
             # At random, so that the many calls of one loop do not all come back together.
             seconds = min((error.retry_after or pause) * random.uniform(1, 1.5), left)
-            log.warning("%s Trying again in %.1f s.", error, seconds)
+            log.warning("Trying again in %.1f s. %s", seconds, error)
         yield seconds
         pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
 

@@ -185,6 +185,9 @@ def test_past_a_size_or_a_rate_nothing_is_stored(one_world):
     ).get("detail")
     assert "application/json" in ada.call("POST", "/evaluations", 422, data=candidate())["detail"]
     ada.post("/evaluation-batches", 422, items=[])
+    # Only the commas between values count, whatever is escaped around them.
+    assert "no option" in send(ada, 422, source='\\",' * 20_000 + "\\", unknown=0)
+    assert "too many values" in send(ada, 413, source="\\", unknown=[0] * 10_001)
     assert "at most 500" in ada.post("/evaluation-batches", 413, items=[candidate()] * 501)["detail"]
     for limit, reason in (
         ({"max_waiting_jobs": 2}, "room for 2 more"),
