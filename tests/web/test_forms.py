@@ -248,6 +248,9 @@ def test_organizers_buttons_take_effect(scene, reader):
             admin.send_form(action, resource if resource.startswith("/sub") else "/guide", **fields).status_code == 200
         )
         assert api.get(resource)[key] == value, action
+    for action, allowed in (("allow", True), ("disallow", False)):
+        admin.send_form(f"/manage/users/block-4/{action}-evaluations", "/manage/users?search=block-4")
+        assert api.get("/users", search="block-4")[0]["may_evaluate"] is allowed
     admin.send_form("/manage/contests/later/delete")
     api.get("/contests/later", 404)
 
