@@ -52,7 +52,7 @@ def job_options(command: Callable[..., None]) -> Callable[..., None]:
     def with_options(*arguments: Any, **named: Any) -> None:
         given = {each.name: named.pop(each.name) for each in fields(Options) if each.name in named}
         try:
-            options = Options(**given | {"sizes": _sizes(given.get("sizes", ()))})
+            options = Options(sizes=_sizes(given.pop("sizes", ())), **given)
         except OptionError as error:
             raise click.BadParameter(tell(error), param_hint="'--size'") from error
         command(*arguments, options=options, **named)
@@ -60,7 +60,7 @@ def job_options(command: Callable[..., None]) -> Callable[..., None]:
     return reduce(lambda decorated, flag: flag(decorated), reversed(_FLAGS), with_options)
 
 
-def _sizes(settings: Sequence[str]) -> dict[str, object]:
+def _sizes(settings: Sequence[str]) -> dict[str, Any]:
     sizes: dict[str, object] = {}
     for setting in settings:
         name, _, value = (part.strip() for part in setting.partition("="))

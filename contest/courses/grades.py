@@ -190,17 +190,22 @@ def _reports(db: Session, contest: Contest, entries: Sequence[ContestProblem], r
     ]
 
 
-def _results(db: Session, which: ColumnElement[bool]) -> defaultdict[int, list[Row[Any]]]:
+def _results(db: Session, which: ColumnElement[bool]) -> defaultdict[int, list[Row[*tuple[Any, ...]]]]:
     """By entrant id."""
     figures = Submission.received_at, Submission.time_us, Submission.speedup, Submission.speed_of_light
-    results = defaultdict[int, list[Row[Any]]](list)
+    results = defaultdict[int, list[Row[*tuple[Any, ...]]]](list)
     for row in db.connection().execute(select(Submission.entrant_id, Submission.id, *figures).where(which)):
         results[row.entrant_id].append(row)
     return results
 
 
 def _grade(
-    contest: Contest, entry: ContestProblem, deadline: Deadline, results: list[Row[Any]], chosen: int | None, used: int
+    contest: Contest,
+    entry: ContestProblem,
+    deadline: Deadline,
+    results: list[Row[*tuple[Any, ...]]],
+    chosen: int | None,
+    used: int,
 ) -> Grade:
     def points_of(graded: Graded) -> float:
         return round(entry.points * graded.share * (1 - graded.penalty), POINTS_DIGITS)
@@ -222,7 +227,7 @@ def _grade(
     )
 
 
-def _graded(contest: Contest, entry: ContestProblem, deadline: Deadline, result: Row[Any]) -> Graded:
+def _graded(contest: Contest, entry: ContestProblem, deadline: Deadline, result: Row[*tuple[Any, ...]]) -> Graded:
     days_late = deadline.days_late(result.received_at)
     return Graded(
         submission_id=result.id,

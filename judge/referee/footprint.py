@@ -41,7 +41,7 @@ _Place = tuple[str, int | None]
 
 @dataclass(frozen=True)
 class _Footprint:
-    bytes: int
+    nbytes: int
     model_arguments: tuple[bytes, ...]
     # Whether `forward` ran. It does not if it reads values, and then the sizes of inputs and weights must do.
     complete: bool
@@ -63,7 +63,7 @@ class _Shrinker:
 
     def steps(self) -> Iterator[Sizes]:
         footprint = self._measure({})
-        while footprint and footprint.bytes > self._job.room_bytes and (step := self._best_step(footprint)):
+        while footprint and footprint.nbytes > self._job.room_bytes and (step := self._best_step(footprint)):
             halved, footprint = step
             self._chosen |= halved
             self._values |= halved
@@ -74,9 +74,9 @@ class _Shrinker:
         worthwhile, slight = [], []
         for value, halved in self._halvings():
             after = self._measure(self._chosen | halved)
-            if not after or after.complete < now.complete or after.bytes >= now.bytes:
+            if not after or after.complete < now.complete or after.nbytes >= now.nbytes:
                 continue
-            if after.bytes > (1 - WORTHWHILE_SHARE) * now.bytes:
+            if after.nbytes > (1 - WORTHWHILE_SHARE) * now.nbytes:
                 slight.append((halved, after))
             elif after.model_arguments == now.model_arguments and value > _floor(halved):
                 return halved, after
@@ -84,7 +84,7 @@ class _Shrinker:
                 worthwhile.append((value, halved, after))
         if worthwhile:
             return max(worthwhile, key=lambda step: step[0])[1:]
-        return min(slight, key=lambda step: step[1].bytes, default=None)
+        return min(slight, key=lambda step: step[1].nbytes, default=None)
 
     def _halvings(self) -> list[tuple[int, dict[str, Size]]]:
         """Each size alone, and then all of one value together, for those that must be equal."""
@@ -101,8 +101,10 @@ class _Shrinker:
         halved: dict[str, Size] = {}
         for name, position in places:
             size = halved.get(name, self._values[name])
-            is_shape = isinstance(size, tuple) and position is not None
-            halved[name] = (*size[:position], value // 2, *size[position + 1 :]) if is_shape else value // 2
+            if isinstance(size, tuple) and position is not None:
+                halved[name] = (*size[:position], value // 2, *size[position + 1 :])
+            else:
+                halved[name] = value // 2
         return halved
 
     def _free_sizes(self, problem: Problem) -> dict[str, Size]:
@@ -111,7 +113,7 @@ class _Shrinker:
         names = literal_sizes(problem.reference, problem.files[problem.reference])
         module, sizes = _load(problem), {}
         for name in dict.fromkeys([*names, *(name for case in cases for name in case.sizes)]):
-            values = [case.sizes.get(name, vars(module).get(name)) for case in cases]
+            values: list[Any] = [case.sizes.get(name, vars(module).get(name)) for case in cases]
             if all(type(each) is int for each in values):
                 sizes[name] = max(values)
             elif all(map(_is_shape, values)):
@@ -130,7 +132,7 @@ class _Shrinker:
             # The reference does not work at these sizes.
             return None
         return _Footprint(
-            max(each.bytes for each in footprints),
+            max(each.nbytes for each in footprints),
             tuple(arguments for each in footprints for arguments in each.model_arguments),
             all(each.complete for each in footprints),
         )
