@@ -11,6 +11,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
+from cachetools import Cache as PlainCache
 from cachetools import LRUCache
 from sqlalchemy import ColumnElement, Connection, Select, TextClause, UpdateBase, bindparam, event, func, select
 from sqlalchemy.dialects import postgresql, sqlite
@@ -114,6 +115,8 @@ class Cache:
             return cast(Value, entry.value)
 
     def _renew(self, key: Hashable, entry: _Entry, state: Hashable, work_out: Callable[[], object]) -> None:
+        if entry.state not in (None, state):
+            self._forget(entry.state)
         try:
             entry.value, entry.state, entry.expires = work_out(), state, time.monotonic() + LONGEST_SECONDS
         except Exception:
@@ -124,6 +127,14 @@ class Cache:
         with self._lock:
             # This weighs it anew.
             self._entries[key] = entry
+
+    def _forget(self, past: Hashable) -> None:
+        """A state never comes back, and what was kept for it would only lengthen the garbage collector's pauses."""
+        with self._lock:
+            # Not through the mapping, which would count each as used.
+            for key, entry in [(key, PlainCache.__getitem__(self._entries, key)) for key in self._entries]:
+                if entry.state == past and not entry.lock.locked():
+                    del self._entries[key]
 
 
 def _watch_changes(db: Session, _transaction: object, connection: Connection) -> None:

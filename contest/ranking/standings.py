@@ -6,6 +6,7 @@ Everyone is put in order by one figure for each column, and only the rows that a
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import itemgetter
 from typing import Literal
 
@@ -84,10 +85,10 @@ class _Roster:
 class _Table:
     """Everyone in order. All readers of one state of a contest share it, so it never changes."""
 
-    def __init__(self, db: Session, contest: Contest, viewer: Viewer, roster: _Roster) -> None:
+    def __init__(self, site: Site, db: Session, contest: Contest, viewer: Viewer, roster: _Roster) -> None:
         phase, self.frozen = schedule.phase_of(contest), scopes.shows_frozen(contest, viewer)
         self.rule, self.final = contest.rule, phase is Phase.ENDED and contest.settled and not self.frozen
-        self.scales = _scales(db, contest, viewer) if viewer.is_organizer or phase is not Phase.UPCOMING else {}
+        self.scales = _scales(site, db, contest, viewer) if viewer.is_organizer or phase is not Phase.UPCOMING else {}
         self.roster, self.shown = roster, privacy.shown_to(viewer, contest)
         self._credits = credits_in(db, contest, self.frozen)
         self._scores, self._penalties = _scores(db, contest, roster.ids, self.scales, self._credits)
@@ -130,7 +131,7 @@ def get_standings(site: Site, viewer: Viewer, slug: str, paging: Paging | None =
             named = privacy.shown_to(viewer, contest) is not StandingsShown.PSEUDONYMS
             # Results come all the time, and change nothing in it.
             roster = site.cache.get((_Roster, slug, named), state.stamp, lambda: _roster(db, contest, named))
-            return _Table(db, contest, viewer, roster)
+            return _Table(site, db, contest, viewer, roster)
 
         entered = slug in privacy.private_contests_of(site, db, viewer, state)
         table = site.cache.get((_Table, slug, viewer.is_organizer, entered), state, work_out)
@@ -173,13 +174,17 @@ def ranked(rows: list[Standing], rule: Rule) -> list[Standing]:
     ]
 
 
-def _scales(db: Session, contest: Contest, viewer: Viewer) -> dict[Column, Scale | None]:
+def _scales(site: Site, db: Session, contest: Contest, viewer: Viewer) -> dict[Column, Scale | None]:
     """None for a column in which nobody has a result."""
-    in_scope = select(Ranking).where(
+    in_scope = select(Ranking.problem_id, Ranking.board, Ranking.id, Ranking.stamp, Ranking.reference_count).where(
         Ranking.problem_id.in_([entry.problem_id for entry in contest.problems]),
         Ranking.scope == scopes.scope_for(contest, viewer),
     )
-    rankings = {(ranking.problem_id, ranking.board): ranking for ranking in db.scalars(in_scope)}
+    # A result changes one ranking, and the others' tiers take long to read.
+    rankings = {
+        (row.problem_id, row.board): site.cache.get((Ranking, row.id), row, partial(db.get_one, Ranking, row.id))
+        for row in db.execute(in_scope).all()
+    }
     scales = {}
     for entry in contest.problems:
         for board in contest.boards:
@@ -226,8 +231,15 @@ def _scores(
     elif contest.rule is Rule.CONTRIBUTIONS:
         scores += [credits.get(entrant_id, NO_CREDIT).problems for entrant_id in ids]
         penalties -= [credits.get(entrant_id, NO_CREDIT).points for entrant_id in ids]
-    # numpy rounds some halves the other way than Python, which would change stored contests' scores.
-    return np.array([round(score, SCORE_DIGITS) for score in scores.tolist()]), penalties
+    return _rounded(scores), penalties
+
+
+def _rounded(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    """numpy rounds some halves the other way than Python, which would change stored contests' scores."""
+    rounded = scores.round(SCORE_DIGITS)
+    near_half = np.abs(scores * 10**SCORE_DIGITS % 1 - 0.5) < 0.01
+    rounded[near_half] = [round(score, SCORE_DIGITS) for score in scores[near_half].tolist()]
+    return rounded
 
 
 def _seconds_to_each_problem(columns: Iterable[Column], solved_after: Iterable[float | None]) -> list[float]:

@@ -1,12 +1,15 @@
 """Rankings are worked out once for all their readers, and nobody is shown an old one, or another's."""
 
+import weakref
 from contextlib import closing
 from datetime import timedelta
 
+import numpy as np
 import pytest
 from sqlalchemy import event
 
 from kerneljudge.contest import caching
+from kerneljudge.contest.paging import Paging
 from kerneljudge.contest.ranking import leaderboards, standings
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables import base
@@ -82,3 +85,18 @@ def test_a_shared_heading_gets_each_readers_own_part_and_shows_a_change_at_once(
     assert seen(world.anonymous) == seen(world.user("cat")) == ("The Cup", None, None, None)
     world.organizer.change_contest(title="Renamed")
     assert seen(entrants[1]) == ("Renamed", "bob", "solved", "solved")
+
+
+def test_a_new_result_frees_the_pages_that_were_kept_before_it(world, entrants):
+    second = weakref.ref(standings.get_standings(world.site, ANONYMOUS, "cup", Paging(2, 1)).entries[0])
+    names(world.site)
+    assert second().user == "bob"
+    world.solve(entrants[1], 5)
+    assert names(world.site) == ["bob", "ada"]
+    assert second() is None
+
+
+def test_scores_are_rounded_as_python_rounds_them():
+    scores = np.concatenate([np.arange(0.00005, 5, 0.0001), np.random.default_rng(0).uniform(0, 1e6, 10_000)])
+    expected = [round(score, standings.SCORE_DIGITS) for score in scores.tolist()]
+    assert standings._rounded(scores).tolist() == expected != scores.round(standings.SCORE_DIGITS).tolist()
