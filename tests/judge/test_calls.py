@@ -226,6 +226,8 @@ def test_the_problem_check_warns_of_ties_and_refuses_a_checker_that_takes_anythi
     assert Reason.TIES not in [each.reason for each in check_problem(judge, distinct.problem).warnings]
     assert [each.reason for each in check_problem(judge, lax.problem).refusals] == [Reason.ZEROS_PASS]
     assert "ties" not in ties.judged(judge, "return x.topk(4, largest=False).indices").message
+    mostly = Task("x", "return x.argmax(1)", "torch.cat([torch.zeros(62, 64), torch.rand(2, 64)])")
+    assert "ties" not in mostly.judged(judge, "return x.argmax(1) + 1").message
 
 
 CASES = """

@@ -101,7 +101,9 @@ class WrongOutput:
         return None
 
     def is_explained_by(self, mask: torch.Tensor) -> bool:
-        return _count(self._wrong & mask) >= 0.9 * self._count
+        """A mask may cover nearly everything, so what lies outside it must also be mostly right."""
+        outside = _count(self._wrong & ~mask)
+        return outside <= 0.1 * self._count and outside <= _count(~mask) / 2
 
     def _repeating_dimension(self) -> int | None:
         """One in which the errors of neighbours are alike. Those of rounding have nothing to do with each other."""
