@@ -4,8 +4,11 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from datetime import datetime
-from typing import TypeVar
+from functools import cache
+from typing import Annotated, TypeVar
+from zoneinfo import ZoneInfo, available_timezones
 
+from pydantic import BeforeValidator
 from sqlalchemy.orm import Session
 
 from kerneljudge.contest.errors import Conflict, Invalid
@@ -82,3 +85,18 @@ def moment(value: datetime, what: Text) -> None:
         raise Invalid(say("$what needs a time zone, as in 2030-05-01T09:00:00+08:00.", what=what))
     if value.year not in YEARS:
         raise Invalid(say("$what must be between $low and $high.", what=what, low=YEARS[0], high=YEARS[-1]))
+
+
+@cache
+def zone_names() -> list[str]:
+    return sorted(available_timezones())
+
+
+def _zone_name(value: object) -> object:
+    """`ZoneInfo` takes any text for the path of a file, and fails in as many ways as opening one can."""
+    if value not in zone_names():
+        raise Invalid(say("The time zone must be a name such as Asia/Shanghai or UTC."))
+    return value
+
+
+Zone = Annotated[ZoneInfo, BeforeValidator(_zone_name)]

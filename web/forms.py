@@ -10,10 +10,11 @@ from fastapi import Form, Request, UploadFile
 from pydantic import AfterValidator, BeforeValidator
 
 from kerneljudge.contest.errors import Forbidden, Invalid
+from kerneljudge.contest.inputs import zone_names
 from kerneljudge.contest.submissions.batches import Upload
 from kerneljudge.judge.text import say
 from kerneljudge.web.refused import Typed
-from kerneljudge.web.visit import Visit, Visiting, zone_names
+from kerneljudge.web.visit import Visit, Visiting
 
 Value = TypeVar("Value")
 

@@ -4,10 +4,9 @@ import secrets
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import timedelta
-from functools import cache
 from typing import Annotated, Any
 from urllib.parse import quote, unquote
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -16,6 +15,7 @@ from starlette.datastructures import FormData
 from kerneljudge.contest.accounts import tokens
 from kerneljudge.contest.download import Download
 from kerneljudge.contest.errors import Refusal
+from kerneljudge.contest.inputs import zone_names
 from kerneljudge.contest.paging import Paging
 from kerneljudge.contest.site import Site
 from kerneljudge.contest.tables.accounts import TokenKind
@@ -38,11 +38,6 @@ ZONE = "kj_zone"
 
 YEAR = timedelta(days=365)
 PER_PAGE = 50
-
-
-@cache
-def zone_names() -> list[str]:
-    return sorted(available_timezones())
 
 
 class Visit:

@@ -1,6 +1,5 @@
 from datetime import UTC, datetime
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Body
 
@@ -10,6 +9,7 @@ from kerneljudge.api.routes.preconditions import Revision
 from kerneljudge.contest.cleanup import contests as cleanup
 from kerneljudge.contest.contests import copying, planning, views
 from kerneljudge.contest.contests.plans import ContestPlan
+from kerneljudge.contest.inputs import Zone
 
 router = APIRouter(prefix="/contests", tags=["contests"])
 
@@ -52,7 +52,7 @@ def copy_contest(
     new_slug: Annotated[str, Body()],
     starts_at: Annotated[datetime, Body()],
     title: Annotated[str, Body()] = "",
-    zone: Annotated[ZoneInfo | None, Body()] = None,
+    zone: Annotated[Zone | None, Body()] = None,
 ) -> views.ContestView:
     """Organizers. The same plan with no entrants. Its times move as far as the start does, by the clock of `zone`."""
     return copying.copy_contest(site, viewer, slug, new_slug, starts_at, title=title, zone=zone or UTC)

@@ -258,7 +258,8 @@ def test_next_terms_copy_keeps_its_hours_and_its_rejudge_leaves_the_last_term_al
     organizer.post("/contests/cup/copy", 409, **again)
     organizer.change_contest(**winter)
     world.settle()
-    organizer.post("/contests/cup/copy", 422, **again | {"zone": "Nowhere"})
+    for zone in ("Nowhere", "Asia", "a" * 300):
+        organizer.post("/contests/cup/copy", 422, **again | {"zone": zone})
     copy = organizer.post("/contests/cup/copy", **again)
     (problem,) = copy["problems"]
     assert datetime.fromisoformat(problem["due_at"]) == datetime.fromisoformat("2020-04-05T23:59:00+02:00")

@@ -72,6 +72,9 @@ def restore(site):
 @pytest.mark.parametrize("bring_over", [upgrade_in_place, restore])
 def test_a_contest_of_the_first_release_reads_the_same_and_goes_on(bring_over, tmp_path, database_url):
     expected = read((RELEASED / "answers.json").read_bytes())
+    for rule in Rule:
+        # The one field that is new since.
+        expected[rule] = [row | {"review_points": "0"} for row in expected[rule]]
     with closing(Site(Settings(data=tmp_path, database_url=database_url))) as site:
         bring_over(site)
         assert answers(site) == expected

@@ -47,7 +47,8 @@ def faults_of(tab):
 
 def left_in_english(tab):
     technical = r"CUDA|Triton|PyTorch|API|CSV|JSON|GB/s|TFLOP/s|[\w-]*\.(py|cu|cpp|zip|toml|ptx|sass)"
-    names = "|".join([technical, "The Cup", "Zeros pass", re.escape(MARKUP)])
+    encodings = r"UTF-8|GBK|Big5|Shift JIS|EUC-KR|Windows-1252"
+    names = "|".join([technical, "Python", encodings, "The Cup", "Zeros pass", re.escape(MARKUP)])
     for text in set(tab.evaluate(WORDS)):
         if re.search("[a-zA-Z]{3}", re.sub(names, "", text)) and not re.search("[\u4e00-\u9fff]", text):
             yield f"is in English: {text}"

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, NaiveDatetime
@@ -11,6 +10,7 @@ from kerneljudge.contest.contests import bands, copying, planning, registrations
 from kerneljudge.contest.contests.plans import ContestPlan, PlannedProblem
 from kerneljudge.contest.courses import choices, export, extensions, grades, sources
 from kerneljudge.contest.errors import Invalid, NotFound
+from kerneljudge.contest.inputs import Zone
 from kerneljudge.contest.paging import MAX_PER_PAGE, Paging
 from kerneljudge.contest.tables.contests import Band, Measure
 from kerneljudge.judge.text import say
@@ -22,7 +22,7 @@ router = APIRouter()
 
 
 class TermsForm(BaseModel):
-    zone: ZoneInfo
+    zone: Zone
     due_at: Blank[NaiveDatetime] = None
     # One item for each row of the table. Shares are typed as percentages.
     measure: list[Measure] = []
@@ -100,7 +100,7 @@ def update_terms(visit: Visiting, slug: str, problem: str, form: Annotated[Terms
 def grant_extension(
     visit: Visiting,
     slug: str,
-    zone: Field[ZoneInfo],
+    zone: Field[Zone],
     due_at: Field[NaiveDatetime],
     name: Field[str] = "",
     problem: Field[str] = "",
@@ -127,7 +127,7 @@ def plan_copy(visit: Visiting, slug: str) -> Response:
 def copy_contest(
     visit: Visiting,
     slug: str,
-    zone: Field[ZoneInfo],
+    zone: Field[Zone],
     starts_at: Field[NaiveDatetime],
     new_slug: Field[str] = "",
     title: Field[str] = "",

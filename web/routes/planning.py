@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, NaiveDatetime
@@ -13,6 +12,7 @@ from kerneljudge.contest import boards, moderation
 from kerneljudge.contest.cleanup import contests as cleanup
 from kerneljudge.contest.contests import messages, planning, registrations, views
 from kerneljudge.contest.contests.plans import ContestPlan, PlannedProblem
+from kerneljudge.contest.inputs import Zone
 from kerneljudge.contest.paging import MAX_PER_PAGE, Paging
 from kerneljudge.contest.problems import browsing
 from kerneljudge.contest.tables.contests import Admission, Rule, StandingsShown
@@ -28,7 +28,7 @@ class PlanForm(BaseModel):
     slug: str = ""
     title: str = ""
     description: str = ""
-    zone: ZoneInfo
+    zone: Zone
     starts_at: NaiveDatetime
     ends_at: NaiveDatetime
     freezes_at: Blank[NaiveDatetime] = None
