@@ -3,6 +3,7 @@
 import fcntl
 import functools
 import os
+import signal
 import weakref
 from pathlib import Path
 
@@ -16,6 +17,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 # The commands speak the language of whoever runs the tests.
 os.environ["LANGUAGE"] = "en"
+# A script's background job ignores Ctrl-C. The programs that the tests stop with it would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Folders that compile or start servers go first, so that no process ends the run with one of them alone.
 SLOW_FIRST = ("builder", "problems", "tools", "worker", "sandbox", "web", "deploy", "api", "contest")
