@@ -124,9 +124,11 @@ def _set_rlimits(plan: SandboxPlan) -> None:
         resource.RLIMIT_NICE: 0,
         resource.RLIMIT_RTPRIO: 0,
     }.items():
-        _, hard = resource.getrlimit(kind)
+        soft, hard = resource.getrlimit(kind)
         value = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
-        resource.setrlimit(kind, (value, value))
+        # gVisor refuses to set the priorities' limits, even to the zero that they are.
+        if (soft, hard) != (value, value):
+            resource.setrlimit(kind, (value, value))
 
 
 def _prepare_python(plan: SandboxPlan) -> None:

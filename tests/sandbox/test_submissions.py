@@ -2,6 +2,7 @@
 
 import secrets
 from contextlib import suppress
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -94,7 +95,9 @@ def test_a_submission_leaves_no_process_behind(judge):
     ids=["memory", "output", "disk", "processes"],
 )
 def test_a_flood_gets_a_clear_verdict(judge, flood, verdict, words):
-    result = judged(judge, in_forward=f"{flood}\ntime.sleep(20)")
+    # A scratch folder on a tmpfs, as in Docker, also counts as memory.
+    problem = replace(NEGATION, memory_limit_bytes=2 << 30) if words == "disk limit" else NEGATION
+    result = judge.judge(problem, submission(in_forward=f"{flood}\ntime.sleep(20)"), mode=Mode.TEST)
     assert result.verdict is verdict
     assert words in result.message
     assert len(result.log) < 200_000

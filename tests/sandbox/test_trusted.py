@@ -14,9 +14,12 @@ from tests.sandbox.worker_image import ROOT
 
 # Runs a command on a kernel that lacks what gVisor and Linux 4 lack.
 OLD_KERNEL = """
-import errno, os, sys
+import errno, os, resource, sys
 from kerneljudge.judge.sandbox import linux, seccomp
 absent = [seccomp.Rule(name, seccomp.fail(errno.ENOSYS)) for name in ("landlock_create_ruleset", "pidfd_open")]
+setting_nice = seccomp.equals(1, resource.RLIMIT_NICE), seccomp.differs(2, 0)
+resource.setrlimit(resource.RLIMIT_NICE, (0, 0))
+absent.append(seccomp.Rule("prlimit64", seccomp.fail(errno.EPERM), setting_nice))
 linux.prctl(linux.Prctl.SET_NO_NEW_PRIVS, 1)
 seccomp.install(seccomp.compile_filter(absent, otherwise=seccomp.ALLOW))
 os.execv(sys.executable, [sys.executable, "-m", "kerneljudge", *sys.argv[1:]])
