@@ -1,5 +1,6 @@
 """`kerneljudge serve`"""
 
+import gc
 import os
 import resource
 import shlex
@@ -39,6 +40,8 @@ SHUTDOWN_SECONDS = 3
 MOST_CONNECTIONS = 65536
 # A thread gives up the interpreter at each statement that it sends, and by default waits 5 ms to get it back.
 SWITCH_SECONDS = 0.001
+# With Python's 700, every fourth page of large standings pauses 40 ms for a full garbage collection.
+YOUNG_OBJECTS = 10_000
 
 
 @click.command()
@@ -70,6 +73,7 @@ def _serve(site: Site, listener: socket.socket, greeting: str, beside: list[Serv
     # Each reader who waits for a result keeps a connection, and the usual limit is 1,024.
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, MOST_CONNECTIONS), most_files))
     sys.setswitchinterval(SWITCH_SECONDS)
+    gc.set_threshold(YOUNG_OBJECTS)
     health.count_together(folder := http_processes.shared_folder())
     app = build_app(site)
     # A connection must not be used on both sides of a fork.
