@@ -1,4 +1,4 @@
-"""Further processes that answer on the socket of `serve`, since one Python process keeps only one core busy.
+"""Further processes that answer on the port of `serve`, since one Python process keeps only one core busy.
 
 They are forks, so they start at once and share most of their memory. A process with threads cannot fork safely. So
 `serve` forks one parent for them before it starts any thread, and that one replaces those that die. All of them stop
@@ -43,14 +43,18 @@ def shared_folder() -> Path:
 
 
 class HttpProcesses:
-    def __init__(self, count: int, listener: socket.socket, server: Callable[[], Service], folder: Path) -> None:
-        """It forks now. `server` is called in each process, and `folder` is removed after the last."""
-        self._count, self._listener, self._server, self._folder = count, listener, server, folder
+    def __init__(
+        self, listeners: list[socket.socket], server: Callable[[socket.socket], Service], folder: Path
+    ) -> None:
+        """It forks now, and calls `server` for each listener but the first. `folder` is removed after the last."""
+        self._first, *self._listeners = listeners
+        self._server, self._folder = server, folder
         self._told, self._telling = _forking.Pipe(duplex=False)
         # The collector then leaves alone what has been imported: it neither copies those pages nor pauses for them.
         gc.freeze()
         self._parent = _forking.Process(target=self._supervise, name="http-parent")
         self._parent.start()
+        _close(self._listeners)
 
     def start(self) -> None:
         pass
@@ -65,27 +69,29 @@ class HttpProcesses:
 
     def _supervise(self) -> None:
         self._telling.close()
-        children = [self._fork() for _ in range(self._count)]
+        self._first.close()
+        children = [self._fork(listener) for listener in self._listeners]
         while self._told not in wait([self._told, *(child.sentinel for child in children)]):
             time.sleep(RESTART_SECONDS)
             for index, child in enumerate(children):
                 if not child.is_alive():
                     log.error("an HTTP process died and is started again", status=child.exitcode)
-                    children[index] = self._fork()
-        self._listener.close()
+                    children[index] = self._fork(self._listeners[index])
+        _close(self._listeners)
         deadline = time.monotonic() + STOP_SECONDS
         for child in children:
             child.join(max(0, deadline - time.monotonic()))
             child.kill()
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _fork(self) -> BaseProcess:
-        child = _forking.Process(target=self._serve, name="http")
+    def _fork(self, listener: socket.socket) -> BaseProcess:
+        child = _forking.Process(target=self._serve, args=(listener,), name="http")
         child.start()
         return child
 
-    def _serve(self) -> None:
-        server = self._server()
+    def _serve(self, listener: socket.socket) -> None:
+        _close([each for each in self._listeners if each is not listener])
+        server = self._server(listener)
         server.start()
         while not self._told.poll(1):
             if server.has_stopped():
@@ -93,3 +99,9 @@ class HttpProcesses:
         server.halt()
         while not server.has_stopped():
             time.sleep(0.05)
+
+
+def _close(listeners: list[socket.socket]) -> None:
+    """A copy that stayed open would go on queueing connections that nobody answers."""
+    for listener in listeners:
+        listener.close()

@@ -7,6 +7,7 @@ import shlex
 import socket
 import sys
 import threading
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -54,7 +55,9 @@ YOUNG_OBJECTS = 10_000
 def command(data: Path | None, host: str, port: int, device: str, builders: int | None, only_http: bool) -> None:
     """Run the judge: pages, API, and a worker for each device of this machine."""
     signals = Signals()
-    with opened(data) as (site, settings), _listen(host, port) as listener:
+    with opened(data) as (site, settings), ExitStack() as stack:
+        count = site.settings.http_processes or http_processes.usual_count()
+        listeners = [stack.enter_context(each) for each in _listen(host, port, count)]
         slots: list[WorkerSlot] = []
         if only_http:
             signals.await_database(site)
@@ -65,10 +68,10 @@ def command(data: Path | None, host: str, port: int, device: str, builders: int 
         if untimed := next((slot.cores for slot in slots if not slot.is_timed_on_cpu), None):
             os.sched_setaffinity(0, untimed)
         beside: list[Service] = [] if only_http else [Supervisor(slots, site.settings), Sweeper(site)]
-        _serve(site, listener, _greeting(site, listener, slots), beside, signals)
+        _serve(site, listeners, _greeting(site, listeners[0], slots), beside, signals)
 
 
-def _serve(site: Site, listener: socket.socket, greeting: str, beside: list[Service], signals: Signals) -> None:
+def _serve(site: Site, listeners: list[socket.socket], greeting: str, beside: list[Service], signals: Signals) -> None:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     # Each reader who waits for a result keeps a connection, and the usual limit is 1,024.
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, MOST_CONNECTIONS), most_files))
@@ -79,14 +82,13 @@ def _serve(site: Site, listener: socket.socket, greeting: str, beside: list[Serv
     # A connection must not be used on both sides of a fork.
     site.engine.dispose()
 
-    def server(greeting: str = "", *beside: Service) -> Server:
+    def server(listener: socket.socket, greeting: str = "", *beside: Service) -> Server:
         queue.connect(site)
         return Server(site, listener, greeting, *beside, app=app)
 
-    count = site.settings.http_processes or http_processes.usual_count()
-    others = HttpProcesses(count - 1, listener, server, folder)
+    others = HttpProcesses(listeners, server, folder)
     try:
-        signals.run(server(greeting, others, *beside))
+        signals.run(server(listeners[0], greeting, others, *beside))
     finally:
         others.halt()
 
@@ -149,9 +151,14 @@ class Server(uvicorn.Server):
         return all(service.has_stopped() for service in self._beside)
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int, count: int) -> list[socket.socket]:
+    """One for each process, so that the kernel deals out connections. From a shared one, one process takes a burst."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        # Without `reuse_port` first, or we would share the port with another server.
+        with socket.create_server((host, port), family=family) as alone:
+            port = alone.getsockname()[1]
+        listeners = [socket.create_server((host, port), family=family, reuse_port=True) for _ in range(count)]
     except OSError as error:
         raise click.ClickException(
             tell(
@@ -163,9 +170,10 @@ def _listen(host: str, port: int) -> socket.socket:
                 )
             )
         ) from None
-    # Connections inherit it. Without it, every response on a kept connection waits 40 ms for an acknowledgement.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-    return listener
+    for listener in listeners:
+        # Connections inherit it. Without it, every response on a kept connection waits 40 ms for an acknowledgement.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listeners
 
 
 def _greeting(site: Site, listener: socket.socket, slots: list[WorkerSlot]) -> str:

@@ -8,12 +8,14 @@ import subprocess
 import time
 from contextlib import closing
 
+import click
 import httpx
 import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import select
 
+from kerneljudge.cli import serve
 from kerneljudge.contest.database import migrate
 from kerneljudge.contest.settings import Settings
 from kerneljudge.contest.site import Site
@@ -147,6 +149,9 @@ def test_several_processes_answer_count_together_and_are_replaced(tmp_path):
             counted = {"name": "kerneljudge_http_request_seconds_count", "route": "/boards"}
             wait_for(lambda: metric(server, **counted) == len(sent), "the requests of both to be counted", 20)
             started = server.descendants()
+            # The processes share their port with each other, and with no other server.
+            with pytest.raises(click.ClickException, match="Cannot listen"):
+                serve._listen("127.0.0.1", httpx.URL(server.url).port, 2)
         assert not any(map(is_alive, started))
 
 
