@@ -1,9 +1,11 @@
 """The Jinja environments, one for each language."""
 
 import hashlib
+from collections.abc import MutableMapping
 from datetime import datetime
 from functools import cache
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -32,9 +34,15 @@ def asset(name: str) -> str | None:
     return f"/static/{name}?v={hashlib.sha256(path.read_bytes()).hexdigest()[:10]}" if path.is_file() else None
 
 
+class _Environment(Environment):
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """Each import of a template goes through its globals, and Jinja's own chain of two dicts is slow to walk."""
+        return {**self.globals, **(d or {})}
+
+
 @cache
 def environment(language: Language) -> Environment:
-    jinja = Environment(
+    jinja = _Environment(
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
