@@ -4,10 +4,6 @@ A real server on SQLite takes them from the Python client. It has no worker, so 
 """
 
 import asyncio
-import os
-import socket
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -19,6 +15,7 @@ import psutil
 
 from kerneljudge.client import AsyncClient, Candidate, Client, Refused
 from kerneljudge.judge.problem import library
+from tests.services import Server
 
 REFERENCES = [problem.reference_source for problem in library()]
 SOURCE = "// A line of a kernel, of about the usual length of one.\n" * 100
@@ -70,25 +67,12 @@ def measure(url: str, token: str, server: psutil.Process) -> None:
 
 
 def main() -> None:
-    command = [sys.executable, "-m", "kerneljudge"]
-    with tempfile.TemporaryDirectory() as data, socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-        free.close()
-        env = os.environ | {
-            "KERNELJUDGE_DATA": data,
-            "KERNELJUDGE_HTTP_PROCESSES": "1",
-            "KERNELJUDGE_LOG_LEVEL": "error",
-        }
-        added = subprocess.check_output([*command, "user", "add", "bench", "--role", "admin"], env=env, text=True)
-        options = ["--port", str(port), "--device", "none", "--builders", "0"]
-        with subprocess.Popen([*command, "serve", *options], env=env, stdout=subprocess.DEVNULL) as server:
-            try:
-                url, token = f"http://127.0.0.1:{port}", added.split()[-1]
-                Client(url, token).list_batches()
-                measure(url, token, psutil.Process(server.pid))
-            finally:
-                server.terminate()
+    settings = {"KERNELJUDGE_HTTP_PROCESSES": 1, "KERNELJUDGE_LOG_LEVEL": "error"}
+    with (
+        tempfile.TemporaryDirectory() as data,
+        Server(data, "--device", "none", "--builders", 0, settings=settings) as server,
+    ):
+        measure(server.url, server.token("bench", "admin"), psutil.Process(server.popen.pid))
 
 
 if __name__ == "__main__":
