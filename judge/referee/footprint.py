@@ -156,7 +156,7 @@ def _footprint(module: ModuleType, calls: CallOptions) -> _Footprint:
     build = partial(build_model, module.Model, arguments, 0, "meta", training=calls.training, dtype=calls.dtype)
     try:
         model = build(on_device=True)
-    except (RuntimeError, NotImplementedError):
+    except RuntimeError:
         # Its constructor reads values, so it needs real ones.
         model = build(on_device=False)
     is_module = isinstance(model, torch.nn.Module)
