@@ -4,7 +4,7 @@
     python -m bench.emulator [FOLDER] --out gpu.jsonl --device cuda --at-once 12 --against emulated.jsonl
 
 It judges the known solutions that need a GPU, of the library or of the problem folders in FOLDER. Both devices get
-the same cases, at the `cpu` sizes.
+the cases that the emulator would.
 
 The times include the build. Only the first solution waits for the emulator's own library.
 """
@@ -19,11 +19,12 @@ from statistics import median
 
 from bench.rows import Job, Row, parser_for, read_rows, run_jobs
 from kerneljudge.judge import DeviceKind, Judge, Submission, Verdict
+from kerneljudge.judge.device import find_device
 from kerneljudge.judge.problem import Problem, library, load_problem
 
 
 def jobs_of(problem: Problem) -> Iterator[tuple[str, Job]]:
-    cases = tuple(replace(case, hidden=False) for case in problem.cases[DeviceKind.CPU])
+    cases = tuple(replace(case, hidden=False) for case in problem.cases_on(find_device("emulated")))
     small = replace(problem, cases=dict.fromkeys(DeviceKind, cases))
     for solution in problem.solutions:
         if solution.devices == (DeviceKind.CUDA,):

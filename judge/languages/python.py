@@ -2,6 +2,9 @@
 
 from kerneljudge.judge.languages import Language
 
+# A kernel that is stored inside its graph remembers its path, and the next sandbox has another folder.
+UNBUNDLED = {"TORCHINDUCTOR_BUNDLE_TRITON_INTO_FX_GRAPH_CACHE": "0"}
+
 LANGUAGES = (
     Language(name="PyTorch", main_suffix=".py", distributions=("torch",)),
     # Its compiler asks the GPU about itself at every step, so a builder cannot run it.
@@ -9,7 +12,7 @@ LANGUAGES = (
         name="torch.compile",
         sign=rb"\b(torch|self|model)\.compile\b|\b_dynamo\b|from torch import compile\b",
         caches=("torchinductor_sandbox",),
-        environment={"TORCHINDUCTOR_CACHE_DIR": "{scratch}/torchinductor_sandbox"},
+        environment={"TORCHINDUCTOR_CACHE_DIR": "{scratch}/torchinductor_sandbox", **UNBUNDLED},
         preloads=("triton", "dynamo"),
     ),
     Language(

@@ -88,6 +88,14 @@ def is_convertible_float(tensor: torch.Tensor) -> bool:
     return tensor.is_floating_point() and tensor.dtype is not PACKED_FLOAT4
 
 
+def kept_in_range(moved: torch.Tensor, original: torch.Tensor) -> torch.Tensor:
+    """In place. A value that leaves the range may become a bad index, and on a GPU that ends the process."""
+    if not original.numel() or original.element_size() == 1:
+        return moved
+    moved.nan_to_num_().clamp_(*original.nan_to_num().aminmax())
+    return torch.where(original.isfinite(), moved, original, out=moved)
+
+
 def elements_at(tensor: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
     """By flat position. Through their bytes, since a GPU cannot index every type."""
     rows = tensor.contiguous().as_strided((tensor.numel(), 1), (1, 1)).view(torch.uint8)

@@ -7,10 +7,12 @@ import torch
 
 from kerneljudge.judge import Flag, Options, Submission, Verdict, feedback, with_options
 from kerneljudge.judge.device import find_device
+from kerneljudge.judge.problem.findings import Reason
 from kerneljudge.judge.problem.loading import problem_from_files
 from kerneljudge.judge.problem.model import CallOptions, Case
 from kerneljudge.judge.referee.checking.task import Task
 from kerneljudge.judge.referee.hardening.choice import hardened
+from kerneljudge.judge.referee.soundness.shortcuts import shortcuts
 from kerneljudge.judge.referee.soundness.survey import survey
 from kerneljudge.judge.runtime.reference import MODULE_NAME, load_reference
 
@@ -113,6 +115,15 @@ def test_indices_labels_masks_probabilities_and_structure_are_kept(harden):
     assert 0.05 < mask.mean() < 0.15
     assert all(0 <= each.min() <= each.max() < 1 for each in (p, place))
     assert dist.sum(1).tolist() == pytest.approx([1] * 64, abs=1e-5)
+
+
+def test_no_shortcut_rounds_a_value_to_an_index_that_is_too_large(harden):
+    task = harden("x, place", "x[(place * 64).long()]", "rand(64, 64), 0.9999 - rand(4096) ** 9 / 2")
+    draw = task.quick_draw()
+
+    in_16_bits = [each for each in shortcuts(task, draw, False) if each.reason is Reason.LOWER_PRECISION_PASSES]
+
+    assert [each.answer(draw)[0].shape for each in in_16_bits] == [(4096, 64)] * 2
 
 
 def test_values_are_not_taken_to_where_rounding_decides_the_answer(harden):

@@ -52,7 +52,7 @@ def in_an_extension(between, after):
     code = "#include <c10/cuda/CUDAStream.h>\ntorch::Tensor add(torch::Tensor y, torch::Tensor first) {"
     code += f"{between} auto sum = y + first; {after} return sum; }}"
     source = f"""from torch.utils.cpp_extension import load_inline
-extension = load_inline("waits", {code!r}, "// none", ["add"])
+extension = load_inline("waits", {code!r}, "// none", functions=["add"])
 class ModelNew(Model):
     def forward(self, x): return extension.add(x * 2, x[0] * 2)
 """

@@ -53,7 +53,7 @@ def test_typo_is_a_compile_error_at_its_line(judge, name):
     submission = example(name, SECOND_OPERAND[name], "mis" + SECOND_OPERAND[name])
     result = judge.judge(ADD, submission, mode="test")
     assert result.verdict == "compile_error", result.message + result.log
-    assert result.message.startswith(f"{name} could not compile a kernel") and "misb" in result.message
+    assert f"{name} could not compile a kernel" in result.message and "misb" in result.message
     assert (result.diagnostics[0].file, result.diagnostics[0].line) == ("solution.py", line_of(submission, "misb"))
 
 

@@ -30,7 +30,8 @@ from kerneljudge.judge.runtime.buffer import DONE, GATE, OFFSETS
 from kerneljudge.judge.runtime.protocol import Call, Finished, Outputs, Ready, Signal, TensorPlace
 from kerneljudge.judge.runtime.tensors import WORD, round_up
 
-FLUSHED_CACHES = 4
+# In sizes of L2.
+FLUSHED_CACHES, MARKED_CACHES = 4, 1
 THREADS = 256
 # How long the gate stays shut for a forward that has not returned. One that waits for the device never would.
 QUEUEING_SECONDS = 0.25
@@ -132,7 +133,7 @@ class GpuClock:
         driver_api.wait_until(self._start.data_ptr(), call.number)
         driver_api.launch("stamp", stamps)
         self._launch_copies(table, rows[: len(reveals)])
-        self._launch_over("flush", _words(self._flushed), self._flushed.data_ptr(), _words(self._flushed))
+        self._flush()
         driver_api.launch("open_gate", stamps + 8, buffer + GATE, call.number)
         driver_api.wait_until(buffer + DONE, call.number)
         driver_api.launch("stamp", stamps + 16)
@@ -141,6 +142,12 @@ class GpuClock:
         finished = torch.cuda.Event()
         finished.record()
         return finished
+
+    def _flush(self) -> None:
+        start, words = self._flushed.data_ptr(), _words(self._flushed)
+        marked = words * MARKED_CACHES // FLUSHED_CACHES
+        self._launch_over("displace", marked, start, marked)
+        self._launch_over("flush", words, start, words, marked)
 
     def _captures(
         self, player: PlayerHandle, copies: Sequence[torch.Tensor], places: Sequence[TensorPlace | None]

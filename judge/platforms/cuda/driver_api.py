@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from cuda.bindings import driver, nvrtc
 
-KERNELS = ("stamp", "open_gate", "copy", "flush", "errors", "spin")
+KERNELS = ("stamp", "open_gate", "copy", "displace", "flush", "errors", "spin")
 # Read at import: a confined process cannot open the package's files.
 SOURCE = files(__package__).joinpath("kernels.cu").read_bytes()
 AS_DESCRIPTOR = driver.CUmemAllocationHandleType.CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR

@@ -37,8 +37,27 @@ extern "C" __global__ void copy(const Copy* copies, u64 count) {
   }
 }
 
-extern "C" __global__ void flush(uint4* buffer, u64 words) {
-  EACH(i, words) buffer[i] = make_uint4(0, 0, 0, 0);
+// Since Ampere, a line that is marked "evict last" survives any number of plain writes. Only other such lines displace
+// it. So the referee first marks its own, and `flush` takes those marks off again.
+extern "C" __global__ void displace(uint4* buffer, u64 words) {
+#if __CUDA_ARCH__ >= 800
+  u64 policy;
+  asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
+  EACH(i, words) {
+    asm volatile("st.global.L2::cache_hint.v4.u32 [%0], {0, 0, 0, 0}, %1;" ::"l"(buffer + i), "l"(policy) : "memory");
+  }
+#endif
+}
+
+extern "C" __global__ void flush(uint4* buffer, u64 words, u64 marked_words) {
+  EACH(i, words) {
+#if __CUDA_ARCH__ >= 800
+    if (i < marked_words && i % (128 / sizeof(uint4)) == 0) {
+      asm volatile("applypriority.global.L2::evict_normal [%0], 128;" ::"l"(buffer + i) : "memory");
+    }
+#endif
+    buffer[i] = make_uint4(0, 0, 0, 0);
+  }
 }
 
 // The elements that a thread reads at once, so that enough loads are in flight.

@@ -16,7 +16,7 @@ from kerneljudge.judge.referee.checking.bound import PRECISIONS, TOLERANCES, Bou
 from kerneljudge.judge.referee.checking.rejection import Rejection
 from kerneljudge.judge.referee.checking.task import Draw, Task
 from kerneljudge.judge.runtime.arguments import Arguments
-from kerneljudge.judge.runtime.tensors import elements_at
+from kerneljudge.judge.runtime.tensors import elements_at, kept_in_range
 
 LARGEST_SHARE = 0.01
 # Of a small output. Two neighbours that change places are wrong twice.
@@ -100,8 +100,7 @@ def _perturbations(arguments: Arguments, shares: list[float]) -> Iterator[Argume
 
     def perturbed(tensor: torch.Tensor, share: float) -> torch.Tensor:
         noise = torch.empty_like(tensor).normal_(generator=generator)
-        # Inside the range that was drawn, since a failed assertion on a GPU would end the referee.
-        return noise.mul_(tensor).mul_(share).add_(tensor).clamp_(*tensor.nan_to_num().aminmax())
+        return kept_in_range(noise.mul_(tensor).mul_(share).add_(tensor), tensor)
 
     for seed in itertools.count():
         for sign in (1, -1):

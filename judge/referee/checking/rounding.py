@@ -12,6 +12,7 @@ from torch.utils import _pytree as pytree
 
 from kerneljudge.judge.problem.model import Precision
 from kerneljudge.judge.referee.checking.dispatch import OperatorMode, operator_name
+from kerneljudge.judge.runtime.tensors import kept_in_range
 
 # How many times larger than the effect of other roundings the reference's error may be.
 ROUNDING_MARGIN = 4
@@ -67,9 +68,7 @@ class OtherRounding(OperatorMode):
             return tensor
         epsilon = max(torch.finfo(tensor.dtype).eps, self._least_epsilon)
         noise = torch.empty_like(tensor).uniform_(-epsilon, epsilon, generator=self._generator)
-        # Inside the range that it had, since a failed assertion on a GPU would end the referee.
-        moved = noise.mul_(tensor).add_(tensor).clamp_(*tensor.nan_to_num().aminmax())
-        return moved.where(tensor.isfinite(), tensor)
+        return kept_in_range(noise.mul_(tensor).add_(tensor), tensor)
 
 
 def _is_rounded(value: object) -> bool:

@@ -10,7 +10,7 @@ from kerneljudge.judge.problem.findings import Reason
 from kerneljudge.judge.problem.model import Precision
 from kerneljudge.judge.referee.checking.task import Draw, Task
 from kerneljudge.judge.referee.soundness.operators import Operators
-from kerneljudge.judge.runtime.tensors import is_convertible_float
+from kerneljudge.judge.runtime.tensors import is_convertible_float, kept_in_range
 from kerneljudge.judge.text import Text, say
 
 
@@ -128,7 +128,10 @@ def _stored_as(task: Task, dtype: torch.dtype, draw: Draw) -> list[torch.Tensor]
     def through(tensor: torch.Tensor) -> torch.Tensor:
         return tensor.to(dtype).to(tensor.dtype) if is_convertible_float(tensor) else tensor
 
-    return [through(output) for output in task.run_reference(draw.arguments.map(through))]
+    def as_input(tensor: torch.Tensor) -> torch.Tensor:
+        return tensor if (rounded := through(tensor)) is tensor else kept_in_range(rounded, tensor)
+
+    return [through(output) for output in task.run_reference(draw.arguments.map(as_input))]
 
 
 def _is_large(storage: torch.Tensor) -> bool:
