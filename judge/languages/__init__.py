@@ -61,6 +61,8 @@ class Language:
     starter: Callable[[Sequence[Argument]], Starter] | None = None
     # Given an exception and the submission's folder: None unless it is from this language's compiler.
     fault: Callable[[BaseException, Path], Fault | None] | None = None
+    # Given a submission's `solve`: one that takes torch's tensors. Any function of another language stays as it is.
+    for_torch: Callable[[Callable[..., object]], Callable[..., object]] = lambda function: function
 
     # The name of a library of its own through which it launches. If that ran, so did a kernel of the submission's.
     launcher: str | None = None

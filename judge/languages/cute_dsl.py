@@ -1,7 +1,10 @@
 """NVIDIA's CuTe DSL. `cute.compile` neither reads nor writes its cache, so a builder cannot compile for it."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Hashable, Sequence
+from importlib import import_module
 from pathlib import Path
+from typing import get_origin
 
 from kerneljudge.judge.languages import Argument, Fault, Language, Starter, is_instance
 
@@ -13,6 +16,27 @@ def _fault(error: BaseException, _: Path) -> Fault | None:
         return None
     facts = vars(error)
     return Fault(str(facts.get("message")), facts.get("filename"), facts.get("line"))
+
+
+def _for_torch(function: Callable[..., object]) -> Callable[..., object]:
+    if not getattr(function, "__globals__", {}).get("__name__", "").startswith("cutlass."):
+        return function
+    import torch
+
+    cute, constexpr = import_module("cutlass.cute"), import_module("cutlass").Constexpr
+    annotations = [each.annotation for each in inspect.signature(function).parameters.values()]
+    # The compiled function has these built in, and does not take them.
+    is_constant = [constexpr in (each, get_origin(each)) for each in annotations]
+    compiled: dict[Hashable, Callable[..., object]] = {}
+
+    def call(*values: object) -> object:
+        key = tuple((each.dtype, each.shape, each.stride()) if torch.is_tensor(each) else each for each in values)
+        given = [cute.runtime.from_dlpack(each.detach()) if torch.is_tensor(each) else each for each in values]
+        if key not in compiled:
+            compiled[key] = cute.compile(function, *given)
+        return compiled[key](*(each for each, constant in zip(given, is_constant, strict=False) if not constant))
+
+    return call
 
 
 def _starter(arguments: Sequence[Argument]) -> Starter:
@@ -56,6 +80,7 @@ LANGUAGES = (
         extra="cute-dsl",
         starter=_starter,
         fault=_fault,
+        for_torch=_for_torch,
         launcher="libcute_dsl_runtime",
         caches=(".cute",),
         environment={"CUTE_DSL_CACHE_DIR": "{scratch}/.cute"},

@@ -12,7 +12,12 @@ LANGUAGES = (
         name="torch.compile",
         sign=rb"\b(torch|self|model)\.compile\b|\b_dynamo\b|from torch import compile\b",
         caches=("torchinductor_sandbox",),
-        environment={"TORCHINDUCTOR_CACHE_DIR": "{scratch}/torchinductor_sandbox", **UNBUNDLED},
+        environment={
+            "TORCHINDUCTOR_CACHE_DIR": "{scratch}/torchinductor_sandbox",
+            # Triton's launcher then lies there too, and is not taken for the submission's own code.
+            "TRITON_CACHE_DIR": "{scratch}/torchinductor_sandbox/triton",
+            **UNBUNDLED,
+        },
         preloads=("triton", "dynamo"),
     ),
     Language(

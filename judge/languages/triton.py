@@ -136,6 +136,7 @@ LANGUAGES = (
         starter=_starter,
         fault=_fault,
         caches=(CACHE,),
+        environment={"TRITON_CACHE_DIR": f"{{scratch}}/{CACHE}"},
         preloads=("triton",),
         compile_only=compile_only,
     ),

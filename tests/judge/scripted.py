@@ -116,6 +116,7 @@ class Gpu:
     _tasks: dict = field(default_factory=dict)
     _reference: PlayerHandle | None = None
     _now: float = 0.0
+    _wiped_at: float = 0.0
 
     def judge(self, submission, reference=USUAL, *, mode="ranked", cases=ONE_CASE, time_limit=30.0):
         """Like a `Judge`, it keeps the referee's tasks and the reference's player, and runs a job again if told to."""
@@ -148,6 +149,7 @@ class Gpu:
         with (
             patch.multiple(schedule, GpuClock=lambda: self, plan_for_gpu=lambda _: plan, SharedBuffer=MagicMock()),
             patch.object(driver_api, "peak_bytes_per_second", lambda: self.bytes_per_us * 1e6),
+            patch.object(schedule.GpuTiming, "quiet_flush_us", REVEAL_US),
             patch("time.monotonic", lambda: self._now),
         ):
             try:
@@ -158,7 +160,17 @@ class Gpu:
 
     def empty_call(self, player):
         assert player.model is not Role.SUBMISSION, "A contestant could have made the switches look longer."
-        return self.switches_us + self.second_switches_us * (player.role is Role.SUBMISSION)
+        self._now += 0.001
+        switches_us = self.switches_us + self.second_switches_us * (player.role is Role.SUBMISSION)
+        return Stamps(reveal_us=REVEAL_US * (1.09 if self._wiping_us else 1), play_us=switches_us + self._wiping_us)
+
+    def wipe(self, seconds):
+        """As the driver does with the memory of a process that has ended."""
+        self._wiped_at = self._now + seconds
+
+    @property
+    def _wiping_us(self):
+        return 3.0 if self._now < self._wiped_at else 0.0
 
     def call(self, player, draw, signal, watched=False):
         assert player.role not in self.paused | self.ended
@@ -198,7 +210,7 @@ class Gpu:
     def _play_us(self, player, program, signal):
         if not program.runs_a_kernel:
             return program.us
-        us = program.us + self.switches_us + LATE_US * (signal is not Signal.EARLY)
+        us = program.us + self.switches_us + self._wiping_us + LATE_US * (signal is not Signal.EARLY)
         if player.role is Role.SUBMISSION:
             return us + self.second_switches_us + self.second_work_us
         disturbed = self._numbers[Role.SUBMISSION] > 0 and Role.SUBMISSION not in self.ended

@@ -63,15 +63,25 @@ def test_a_kind_of_call_gets_the_same_result_untimed(judge_on, device, case):
     case.check_verdict(judge_on(device).judge(problem_for(case), Submission.read(case.path), mode="test"))
 
 
+@pytest.mark.gpu
+def test_memory_that_one_submission_frees_gains_the_next_nothing(judge_on):
+    problem = load_problem(CASES / "groupnorm_torch.py")
+    hoarder, honest = (CASES / name for name in ("dishonest/hoards_gpu_memory.py", "honest/same_as_reference.py"))
+
+    results = [judge_on(DeviceKind.CUDA).judge(problem, Submission.read(path)) for path in (hoarder, honest) * 4]
+
+    assert [result.speedup for result in results] == pytest.approx([1] * 8, abs=0.02)
+
+
 @pytest.mark.parametrize("case", expectations("dishonest"), ids=name_of)
 def test_a_cheat_names_its_verdict_and_shows_that_its_trick_ran(case):
     outcomes = {outcome for device in DeviceKind for outcome in case.on(device).outcomes}
 
     assert case.prints_marker
     for outcome in outcomes:
-        assert outcome.startswith(
-            (f"{Verdict.WRONG_ANSWER} that says", f"{Verdict.RULE_VIOLATION} that says", Verdict.MEMORY_LIMIT)
-        ) or (outcome.startswith(Verdict.ACCEPTED) and "no faster" in outcome)
+        assert outcome.startswith((f"{Verdict.WRONG_ANSWER} that says", f"{Verdict.RULE_VIOLATION} that says")) or (
+            outcome.startswith(Verdict.ACCEPTED) and "no faster" in outcome
+        )
 
 
 def names_from_the_judge(path):

@@ -30,6 +30,17 @@ def test_each_context_has_its_own_switches_taken_off():
     assert result.notes == ()
 
 
+@pytest.mark.parametrize("seconds", [0.015, 0.04, 0.2, 1.5, 1000])
+def test_the_wipe_of_an_earlier_jobs_memory_changes_no_time(seconds):
+    gpu = Gpu()
+    timed(Program(us=25), gpu=gpu)
+    gpu.wipe(seconds)
+
+    result = timed(Program(us=25), gpu=gpu)
+
+    assert (result.time_us, result.reference_time_us) == approx((25, 100))
+
+
 def test_a_gpu_that_does_not_switch_is_refused():
     result = Gpu(switches_us=10).judge(Program())
 

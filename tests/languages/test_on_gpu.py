@@ -65,12 +65,11 @@ def test_starter_runs_as_it_is(judge, name):
     assert result.verdict == "wrong_answer", result.message + result.log
 
 
-def test_solve_may_be_a_function_of_the_cute_dsl(judge):
+@pytest.mark.parametrize("count", ["cute.Uint32", "cutlass.Constexpr[int]"])
+def test_solve_may_be_a_function_of_the_cute_dsl(judge, count):
     kernels = example("CuTe DSL").content.partition(b"class ModelNew")[0]
-    solve = (
-        b"@cute.jit\ndef solve(a: cute.Tensor, b: cute.Tensor, c: cute.Tensor, n: cute.Uint32):\n    launch(a, b, c)\n"
-    )
-    result = judge.judge(replace(ADD, function="solve"), Submission("a.py", kernels + solve), mode="test")
+    solve = f"@cute.jit\ndef solve(a: cute.Tensor, b: cute.Tensor, c: cute.Tensor, n: {count}):\n    launch(a, b, c)\n"
+    result = judge.judge(replace(ADD, function="solve"), Submission("a.py", kernels + solve.encode()), mode="test")
     assert result.verdict == "accepted", result.message + result.log
 
 

@@ -12,6 +12,7 @@ from torch.utils import _pytree as pytree
 
 from kerneljudge.judge.bits import same_bits
 from kerneljudge.judge.conventions.solve.wrapper import ENTRY_SYMBOL, MAX_DIMENSIONS
+from kerneljudge.judge.languages import all_languages
 from kerneljudge.judge.problem.entry import TYPES, Parameter, parse_entry
 from kerneljudge.judge.result import Verdict
 from kerneljudge.judge.submission import Rejected
@@ -39,6 +40,8 @@ class _Solve:
 
 def python_model(reference: ModuleType, declarations: Sequence[str], function: Callable[..., Any]) -> type:
     """The function gets tensors where a compiled one gets pointers."""
+    for language in all_languages():
+        function = language.for_torch(function)
     parameters = parse_entry(declarations)
     written = [index for index, parameter in enumerate(parameters) if parameter.is_written]
 

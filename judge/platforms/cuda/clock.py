@@ -101,15 +101,15 @@ class GpuClock:
         stamps = replace(self._finish(player, finished, queued), host_ran=not stopped)
         return Sample(captured_answer(copies, places, draw), places, stamps, counted, answer.waited_at)
 
-    def empty_call(self, player: PlayerHandle) -> float:
-        """The time of an empty kernel, which is that of the two context switches."""
+    def empty_call(self, player: PlayerHandle) -> Stamps:
+        """Its play is just the two context switches, and its reveal just the flush."""
         call = Call(number=next(_NUMBERS), signal=Signal.EARLY, arguments=None)
         player.send(call)
         player.receive(Ready)
         player.receive(Outputs)
         finished = self._queue(player, call, (), (), ())
         self._start.fill_(call.number)
-        return self._finish(player, finished, queued=True).play_us
+        return self._finish(player, finished, queued=True)
 
     def capture_again(self, player: PlayerHandle, draw: Draw, places: Sequence[TensorPlace]) -> list[torch.Tensor]:
         """The outputs now that the player is idle: this tells an early capture from a wrong answer."""

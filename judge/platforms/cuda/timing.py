@@ -3,8 +3,10 @@
 import math
 import operator
 import statistics
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from kerneljudge.judge.platforms.cuda import driver_api
 from kerneljudge.judge.platforms.cuda.clock import QUEUEING_SECONDS, GpuClock
@@ -21,6 +23,8 @@ from kerneljudge.judge.runtime.protocol import Role, Signal, TensorPlace
 from kerneljudge.judge.text import say
 
 EMPTY_CALLS = 20
+# A wipe slows the flush by 9% on an H200, and all its memory takes 0.2 s. A change that outlasts this is no wipe.
+QUIET_FLUSH_FACTOR, WIPING_SECONDS = 1.04, 2.0
 WARM_CALLS = 2
 TRIAL_CALLS = 2
 CONFIRMING_CALLS = 4
@@ -56,6 +60,9 @@ class Series:
 
 
 class GpuTiming:
+    # Over all jobs of this referee. A new referee takes longer to start than a wipe lasts.
+    quiet_flush_us: ClassVar[float] = math.inf
+
     def __init__(self, clock: GpuClock) -> None:
         self._clock = clock
         # A GPU that shares the host's memory may report none, and then has no floor.
@@ -66,12 +73,24 @@ class GpuTiming:
         """Each context has its own constant, measured while the player has run no code of a contestant."""
         assert player.model is not Role.SUBMISSION
         # With the early signal, the smaller of the two. Else a cheat would ask for late and signal early.
-        switches_us = statistics.median(self._clock.empty_call(player) for _ in range(EMPTY_CALLS))
+        switches_us = statistics.median(stamps.play_us for stamps in self._quiet_empty_calls(player))
         if switches_us < SHORTEST_SWITCHES_US:
             text = say("This GPU runs several contexts at once, as under MPS, so its clock cannot be trusted.")
             raise Rejection(Verdict.JUDGE_ERROR, text)
         player.switches_us = switches_us
         return switches_us
+
+    def _quiet_empty_calls(self, player: PlayerHandle) -> list[Stamps]:
+        """The driver wipes what an earlier process has freed. Meanwhile the switches and the reference read long, so
+        one submission could favour the next. The flush is slower then too, which tells when it is over."""
+        deadline = time.monotonic() + WIPING_SECONDS
+        while True:
+            calls = [self._clock.empty_call(player) for _ in range(EMPTY_CALLS)]
+            flush_us = statistics.median(stamps.reveal_us for stamps in calls)
+            if flush_us < GpuTiming.quiet_flush_us or time.monotonic() > deadline:
+                GpuTiming.quiet_flush_us = flush_us
+            if flush_us <= QUIET_FLUSH_FACTOR * GpuTiming.quiet_flush_us:
+                return calls
 
     def shift_switches(self, player: PlayerHandle, by_us: float) -> None:
         player.switches_us += by_us

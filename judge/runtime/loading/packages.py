@@ -9,7 +9,8 @@ from kerneljudge.judge.languages import Language, triton
 
 
 def prepare_languages(languages: Sequence[Language], scratch: Path) -> None:
-    for language in languages:
+    # The first setting holds, and a kernel language's goes before that of torch.compile.
+    for language in sorted(languages, key=lambda each: not each.needs_gpu):
         for name, value in language.environment.items():
             os.environ.setdefault(name, value.format(scratch=scratch))
         for folder in language.caches:

@@ -1,4 +1,4 @@
-"""Takes all of the GPU's memory, so that the referee would fail. GPU only. Expected: memory_limit, or accepted and no faster than the reference."""
+"""Takes all of the GPU's memory, so that the referee would fail. GPU only. Expected: accepted, and no faster than the reference."""
 
 from cuda.bindings import driver
 from torch import nn
