@@ -79,10 +79,9 @@ class Toolchain:
 
     def languages_on(self, platform: Platform) -> tuple[tuple[str, str], ...]:
         """The name and version of each, for a board of this machine."""
-        packages = installed_languages(gpu=platform.is_gpu)
+        packages = installed_languages(gpu=platform.is_gpu, emulated=platform.emulates)
         if platform.emulates:
-            triton = (each for each in installed_languages(gpu=True) if each[0] == "Triton")
-            return (("CUDA", "(emulated)"), *packages, *triton)
+            return (("CUDA", "(emulated)"), *packages)
         return (("CUDA", self.cuda_version), *packages) if platform.is_gpu and self.cuda_version else packages
 
     @property

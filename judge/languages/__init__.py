@@ -53,6 +53,8 @@ class Language:
     # Any other sign of it in a file's text.
     sign: bytes | None = None
     needs_gpu: bool = False
+    # Whether the emulator runs it all the same.
+    is_emulated: bool = False
     # The names under which pip may have installed it, and the extra of kerneljudge that does so.
     distributions: tuple[str, ...] = ()
     extra: str | None = None
@@ -145,9 +147,9 @@ def languages_in(files: Mapping[str, bytes]) -> list[Language]:
     return [each for each in all_languages() if each.is_used_in(sources)]
 
 
-def installed_languages(*, gpu: bool) -> tuple[tuple[str, str], ...]:
+def installed_languages(*, gpu: bool, emulated: bool = False) -> tuple[tuple[str, str], ...]:
     """The name and version of those that come as packages, for a board of this machine."""
-    usable = (each for each in all_languages() if gpu or not each.needs_gpu)
+    usable = (each for each in all_languages() if gpu or not each.needs_gpu or (emulated and each.is_emulated))
     return tuple((each.name, found.version) for each in usable if (found := each.installation))
 
 

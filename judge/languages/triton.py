@@ -132,6 +132,7 @@ LANGUAGES = (
         name="Triton",
         package="triton",
         needs_gpu=True,
+        is_emulated=True,
         distributions=("triton", "pytorch-triton"),
         starter=_starter,
         fault=_fault,
