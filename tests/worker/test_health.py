@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import signal
+import subprocess
 import sys
 from dataclasses import replace
 
@@ -263,12 +264,27 @@ def test_each_gpu_gets_a_runner_and_builds_keep_off_the_timed_cores(count, tmp_p
         assert builder.cores == first.cores == {*range(32)} - timed.cores
 
 
+OCCUPY = "import time, torch; torch.ones(1, device='cuda'); print('there', flush=True); time.sleep(600)"
+
+
 @pytest.mark.gpu
 def test_a_foreign_process_is_seen():
     gpu = Gpu(gpu_devices()[0].uuid)
     assert gpu.complaint() is None
-    occupy = "import time, torch; torch.ones(1, device='cuda'); print('there', flush=True); time.sleep(600)"
-    with Process([sys.executable, "-c", occupy]) as foreigner:
+    with Process([sys.executable, "-c", OCCUPY]) as foreigner:
         foreigner.wait_for_output("there")
         assert "Another program" in str(gpu.complaint())
     assert gpu.complaint() is None
+
+
+@pytest.mark.gpu
+def test_a_foreign_process_is_seen_from_another_pid_namespace():
+    unshare = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    if subprocess.run([*unshare, "true"]).returncode:
+        pytest.skip("this machine grants no pid namespace")
+    look = f"from {Gpu.__module__} import Gpu; print(Gpu({gpu_devices()[0].uuid!r}).complaint())"
+
+    assert subprocess.check_output([*unshare, sys.executable, "-c", look], text=True) == "None\n"
+    with Process([sys.executable, "-c", OCCUPY]) as foreigner:
+        foreigner.wait_for_output("there")
+        assert "Another program" in subprocess.check_output([*unshare, sys.executable, "-c", look], text=True)
