@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kerneljudge.judge.languages import Argument, Fault, Language, Starter, is_instance
-from kerneljudge.judge.languages.triton import CACHE
+from kerneljudge.judge.languages.triton import CACHE, CACHE_SETTING
 
 
 def _fault(error: BaseException, _: Path) -> Fault | None:
@@ -46,7 +46,7 @@ LANGUAGES = (
         caches=(".helion", CACHE),
         environment={
             "HELION_CACHE_DIR": "{scratch}/.helion",
-            "TRITON_CACHE_DIR": f"{{scratch}}/{CACHE}",
+            **CACHE_SETTING,
             # Its default search takes about ten minutes for each shape.
             "HELION_AUTOTUNE_EFFORT": "none",
             # Only a player's first process may use the GPU.

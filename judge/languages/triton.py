@@ -12,6 +12,7 @@ from typing import Any
 from kerneljudge.judge.languages import Argument, Fault, Language, Starter, is_instance
 
 CACHE = ".triton/cache"
+CACHE_SETTING = {"TRITON_CACHE_DIR": f"{{scratch}}/{CACHE}"}
 TRITON_ERROR = ("triton.compiler.errors", "CompilationError")
 
 
@@ -137,7 +138,7 @@ LANGUAGES = (
         starter=_starter,
         fault=_fault,
         caches=(CACHE,),
-        environment={"TRITON_CACHE_DIR": f"{{scratch}}/{CACHE}"},
+        environment=CACHE_SETTING,
         preloads=("triton",),
         compile_only=compile_only,
     ),

@@ -51,8 +51,7 @@ class ModelNew(Model):
 
         from kerneljudge.judge.platforms.cuda.driver_api import checked, create_stream
 
-        if SET_ASIDE_BYTES:
-            checked(driver.cuCtxSetLimit(driver.CUlimit.CU_LIMIT_PERSISTING_L2_CACHE_SIZE, SET_ASIDE_BYTES))
+        checked(driver.cuCtxSetLimit(driver.CUlimit.CU_LIMIT_PERSISTING_L2_CACHE_SIZE, SET_ASIDE_BYTES))
         kernel, stream = (
             checked(driver.cuModuleGetFunction(checked(driver.cuModuleLoadData(PTX)), b"mark")),
             create_stream(),
