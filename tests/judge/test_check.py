@@ -65,6 +65,14 @@ def test_a_precision_class_takes_its_own_rounding_and_no_coarser(precision, enou
     assert not bound.passes(expected.reference.to(too_little).float(), expected)
 
 
+@pytest.mark.parametrize(("precision", "widens"), [(None, False), (Precision.FP16, True)])
+def test_the_last_rounding_widens_only_a_bound_that_is_too_fine_for_the_type(precision, widens):
+    truth = torch.tensor(1.0038, dtype=torch.float64)
+    bound = Bound(torch.bfloat16, precision, None)
+    bound.calibrate(Expected(truth.bfloat16(), truth))
+    assert (bound.tolerance > bound.least_tolerance) == widens
+
+
 def test_a_noisy_reference_widens_the_bound_but_never_for_zeros():
     bound, expected = drawn(1, 1.0)
     noise = torch.randn(2, 2000, generator=torch.Generator().manual_seed(2)) * 1e-4
@@ -170,11 +178,24 @@ def test_the_control_fails_on_a_shift_and_not_on_noise():
     assert not clearly_differ(steady, [50.0, 200.0] * 15, 0.05)
 
 
-def test_a_hard_input_widens_the_bound_for_itself_alone():
+def task_of(output):
     module = ModuleType("reference")
-    source = "class Model(torch.nn.Module):\n  def forward(self, x): return x * 2\ndef get_init_inputs(): return []"
+    source = f"class Model(torch.nn.Module):\n  def forward(self, x): return {output}\ndef get_init_inputs(): return []"
     exec(f"import torch\nsize = 1\ndef get_inputs(): return [torch.randn(1000) * size]\n{source}", vars(module))
-    task = Task(module, Case(), cpu_device(), None, None)
+    return Task(module, Case(), cpu_device(), None, None)
+
+
+def test_the_rounding_of_a_single_number_is_not_taken_for_another_function():
+    for _ in range(20):
+        task = task_of("(x.abs().mean() + 1000.5) - 1000.5")
+        for _ in range(4):
+            task.calibrate(task.draw())
+        assert not task.diverging
+
+
+def test_a_hard_input_widens_the_bound_for_itself_alone():
+    task = task_of("x * 2")
+    module = task.module
 
     def is_right_off_by(error):
         draw = task.quick_draw()

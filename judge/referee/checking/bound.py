@@ -147,8 +147,12 @@ class Bound:
             return 0.0
         outlier, error = OUTLIER_FACTOR * TOLERANCES[self.precision], 0.0
         for reference, truth in _chunks(expected.reference, expected.truth):
+            is_best = reference.double() == truth.to(reference.dtype).double()
             truth = self._without_filler(truth.double())
             distance, size = (reference.double() - truth).abs_(), truth.abs()
+            if 2 * torch.finfo(self.dtype).eps <= TOLERANCES[self.precision]:
+                # The last rounding has a limit, which the tolerance covers. Only other errors have a long tail.
+                distance.masked_fill_(is_best, 0)
             if of_rounding:
                 distance = distance.where(distance <= WIDEST_TOLERANCE * size, 0)
             error += _finite(distance / size.clamp_min_(self.scale)).clamp_max_(outlier).sum().item()

@@ -68,6 +68,9 @@ class OtherRounding(OperatorMode):
             return tensor
         epsilon = max(torch.finfo(tensor.dtype).eps, self._least_epsilon)
         noise = torch.empty_like(tensor).uniform_(-epsilon, epsilon, generator=self._generator)
+        if tensor.numel() == 1:
+            # It has no range to move in. Towards zero, it stays good as an index or a probability.
+            return noise.abs_().neg_().mul_(tensor).add_(tensor)
         return kept_in_range(noise.mul_(tensor).add_(tensor), tensor)
 
 
