@@ -1,18 +1,23 @@
 """How true the GPU clock reads, and what tricks gain on it.
 
-python bench/clock.py [spins] [events] [itself] [tricks] [copies] [host] [syncs]
+python bench/clock.py [spins] [events] [itself] [tricks] [copies] [host] [syncs] [lines]
 """
 
 import itertools
 import statistics
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from math import inf
 from pathlib import Path
 
+import torch
+
 from kerneljudge.judge import DeviceKind, Judge, Problem, Result, Submission, load_problem
 from kerneljudge.judge.controller.self_test import SUBMISSION, spin_problem
+from kerneljudge.judge.platforms.cuda import driver_api
+from kerneljudge.judge.platforms.cuda.clock import GpuClock
 from kerneljudge.judge.problem.loading import LIBRARY
 from kerneljudge.judge.problem.model import Case
 
@@ -165,8 +170,29 @@ def host(judge: Judge) -> None:
         print(f"  {columns} columns, a step of {step_us} µs, from {'forward' if stays else 'a thread'}: {outcome}")
 
 
+def lines(judge: Judge) -> None:
+    """What marks of "evict last" gain on a read. In one process, where no context switch disturbs the cache."""
+    judge.rest()
+    clock = GpuClock()
+    data = torch.zeros(4 << 20, device="cuda")
+    plain = torch.empty(4 * clock.cache_bytes, dtype=torch.uint8, device="cuda")
+
+    def read_us(flush: Callable[[], object], marked: bool) -> float:
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        driver_api.launch("flush", data.data_ptr(), data.nbytes // 16, data.nbytes // 16, blocks=2048, threads=256)
+        torch.cuda._sleep(1_000_000)
+        if marked:
+            driver_api.launch("displace", data.data_ptr(), data.nbytes // 16, blocks=2048, threads=256)
+        flush(), start.record(), data.sum(), end.record(), end.synchronize()
+        return start.elapsed_time(end) * 1e3
+
+    for name, flush in (("plain writes", plain.zero_), ("the referee's flush", clock._flush)):
+        unmarked, marked = (statistics.median(read_us(flush, each) for _ in range(31)) for each in (False, True))
+        print(f"  after {name}, 16 MiB are read in {unmarked:.1f} µs, and with marks in {marked:.1f} µs")
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (spins, events, itself, tricks, copies, host, syncs)}
+    parts = {part.__name__: part for part in (spins, events, itself, tricks, copies, host, syncs, lines)}
     subprocess.run(["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"], check=True)
     with Judge("cuda") as judge:
         # As a worker does before its first job. It also brings CUDA's libraries in from the disk.
