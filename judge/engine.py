@@ -345,6 +345,7 @@ class Judge:
             start,
             self.lane.reserve,
             self._residents.spare,
+            lambda: turn.had_company,
         )
         try:
             with self._as_running(match):

@@ -54,9 +54,11 @@ class Match:
         start: PlayerStart | None = None,
         reserve: Callable[[int], None] = lambda _: None,
         spare: Spare | None = None,
+        had_company: Callable[[], bool] = lambda: False,
     ) -> None:
         """`reserve` returns once so many bytes of the device's memory are this match's."""
         self._reserve = reserve
+        self._had_company = had_company
         self._spare = spare or Spare()
         self._start = start or PlayerStart(forks, build)
         # From an earlier job. After `play`, the one that can stay for the next.
@@ -225,7 +227,7 @@ class Match:
                     if any(case.name == name and case.hidden for case in self._job.cases):
                         self._keep_kernels()
                         self._log_owner = name
-                    channel.send(protocol.Entered())
+                    channel.send(protocol.Entered(self._had_company()))
                 case protocol.Reserve(size):
                     asked_at = time.monotonic()
                     self._reserve(size)

@@ -23,7 +23,9 @@ REPEATS_PATIENCE_SECONDS = 2.0
 
 
 class CaseRun:
-    def __init__(self, player: PlayerHandle, clock: Clock, task: Task, cases_left: int) -> None:
+    def __init__(self, player: PlayerHandle, clock: Clock, task: Task, cases_left: int, *, hasty: bool = False) -> None:
+        """A `hasty` run takes any answer that is not near the reference's for wrong, and does not say why."""
+        self._hasty = hasty
         self.player = player
         self.clock = clock
         self.task = task
@@ -64,8 +66,9 @@ class CaseRun:
     def accepts(self, outputs: Sequence[torch.Tensor], draw: Draw) -> bool:
         if self.player.model is Role.REFERENCE and all(map(_identical, outputs, draw.expected)):
             return True
-        errors = self.task.compare(outputs, draw)
-        if any(each.wrong for each in errors) and not explained_by_rounding(self.task, outputs, draw):
+        errors = self.task.compare(outputs, draw, hasty=self._hasty)
+        is_near = not any(each.wrong for each in errors)
+        if not is_near and (self._hasty or not explained_by_rounding(self.task, outputs, draw, errors)):
             return False
         if self.player.model is Role.SUBMISSION:
             self._tally.add(outputs, draw, errors)
@@ -111,6 +114,8 @@ class CaseRun:
         self.player.seconds_left = seconds_left
 
     def rejection(self, outputs: Sequence[torch.Tensor], draw: Draw) -> Rejection:
+        if self._hasty:
+            return self.player.blame(Verdict.WRONG_ANSWER)
         wrong = explain_wrong_answer(self.task, outputs, draw)
         explanation, mismatch = wrong.explanation, wrong.mismatch
         mostly_wrong = mismatch and mismatch.wrong > mismatch.total / 2

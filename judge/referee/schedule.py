@@ -50,10 +50,10 @@ class Schedule(ABC):
         for number, task in enumerate(self._each(self._tasks)):
             # Answered once the controller has set the output so far aside.
             self._controller.send(Entering(task.case.name))
-            self._controller.receive()
+            entered = self._controller.receive()
             text = say("Running case $number of $count", number=number + 1, count=len(self._tasks))
             self._controller.send(Progress(text))
-            yield CaseRun(submission, clock, task, len(self._tasks) - number)
+            yield CaseRun(submission, clock, task, len(self._tasks) - number, hasty=entered.had_company)
 
     def _check(self, case_run: CaseRun) -> None:
         times_us = [case_run.checked_call(case_run.task.quick_draw())]

@@ -146,7 +146,8 @@ class Resumed(Message):
 
 
 class Entered(Message):
-    pass
+    # Then a failure will be judged again alone, and needs no close look now.
+    had_company: bool = False
 
 
 class Reserved(Message):

@@ -185,6 +185,14 @@ def task_of(output):
     return Task(module, Case(), cpu_device(), None, None)
 
 
+def test_the_errors_of_a_wrong_answer_cover_all_of_it():
+    task = task_of("x.repeat(1000)")
+    draw = task.quick_draw()
+    for _ in range(2):
+        (errors,) = task.compare([draw.expected[0].reference + 1], draw)
+        assert errors.wrong == errors.elements == 1_000_000
+
+
 def test_the_rounding_of_a_single_number_is_not_taken_for_another_function():
     for _ in range(20):
         task = task_of("(x.abs().mean() + 1000.5) - 1000.5")

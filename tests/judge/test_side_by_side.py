@@ -159,6 +159,7 @@ def test_real_jobs_share_a_device_and_each_gets_the_verdict_that_it_would_get_al
     first, second, failed = side_by_side(judge, (stays(3), "test"), (stays(3), "test"), (wrong, "test"))
     assert first.device_seconds + second.device_seconds + failed.device_seconds <= time.monotonic() - started
     assert [each.verdict for each in (first, second, failed)] == ["accepted", "accepted", "wrong_answer"]
+    assert "The output is an input, unchanged" in failed.message
     assert overlap(first, second)
     assert span(failed)[0] > max(span(first)[1], span(second)[1])
 
@@ -168,6 +169,18 @@ def test_real_jobs_share_a_device_and_each_gets_the_verdict_that_it_would_get_al
 
     untimed, timed = side_by_side(judge, (stays(0.5), "test"), (stays(0.5), "benchmark"))
     assert not overlap(untimed, timed)
+
+
+def test_an_answer_that_only_a_close_look_accepts_gets_that_look_alone(judge):
+    steps = REFERENCE.replace(b"x.tanh()", b"(x / 0.0013).round().int()").replace(b"1000", b"512, 512")
+    problem = problem_from_files("steps", {"reference.py": steps})
+    rounded, sibling = submission("return (x * 769.231).round().int()"), judge.sibling()
+    with ThreadPoolExecutor() as pool:
+        with judge.lane.taking_turn():
+            future = pool.submit(sibling.judge, problem, rounded, mode="test")
+            while not (future.done() or sibling.lane.turn.is_repeat):
+                time.sleep(0.02)
+        assert (future.result().verdict, sibling.lane.turn.is_repeat) == (Verdict.ACCEPTED, True)
 
 
 def test_a_job_that_waits_for_the_device_can_be_cancelled(judge):

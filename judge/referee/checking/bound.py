@@ -159,12 +159,15 @@ class Bound:
         _, count = _mean_magnitude(expected.truth, self._filler_from)
         return min(REFERENCE_ERROR_FACTOR * error / count, WIDEST_TOLERANCE)
 
-    def compare(self, got: torch.Tensor, expected: Expected) -> Errors:
+    def compare(self, got: torch.Tensor, expected: Expected, *, whole: bool = True) -> Errors:
+        """Unless `whole`, the figures of an output that is wrong cover only its start."""
         if errors := self._compare_at_once(got, expected):
             return errors
         errors = Errors()
         for chunk in _chunks(got, expected.reference, expected.truth):
             errors.add(self._compare_chunk(*chunk))
+            if errors.wrong and not whole and self.matching == 1:
+                break
         if errors.wrong and self.matching < 1 and self.passes(got, expected):
             errors.wrong = 0
         return errors

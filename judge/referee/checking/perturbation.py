@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 import torch
 
 from kerneljudge.judge.problem.model import Precision
-from kerneljudge.judge.referee.checking.bound import PRECISIONS, TOLERANCES, Bound, Expected
+from kerneljudge.judge.referee.checking.bound import PRECISIONS, TOLERANCES, Bound, Errors, Expected
 from kerneljudge.judge.referee.checking.rejection import Rejection
 from kerneljudge.judge.referee.checking.task import Draw, Task
 from kerneljudge.judge.runtime.arguments import Arguments
@@ -55,15 +55,18 @@ class _Doubt:
         self._places = self._places[~explained]
 
 
-def explained_by_rounding(task: Task, outputs: Sequence[torch.Tensor], draw: Draw) -> bool:
+def explained_by_rounding(
+    task: Task, outputs: Sequence[torch.Tensor], draw: Draw, errors: Sequence[Errors] = ()
+) -> bool:
+    """`errors` are those that `Task.compare` found, if they are at hand."""
     if draw.complaint or task.precision is Precision.EXACT or any(bound.allclose for bound in task.bounds):
         return False
     checked = task.checked_parts(draw)
     # What `check_output` has accepted is in no doubt.
     outputs = [*(expected.reference for expected in draw.expected[:checked]), *outputs[checked:]]
     triples = list(zip(task.bounds_for(draw), outputs, draw.expected, strict=True))
-    for bound, got, expected in triples:
-        if bound.compare(got, expected).wrong > max(FEW_ELEMENTS, LARGEST_SHARE * got.numel()):
+    for got, each in zip(outputs, errors or itertools.starmap(Bound.compare, triples), strict=True):
+        if each.wrong > max(FEW_ELEMENTS, LARGEST_SHARE * got.numel()):
             return False
     # A reference that fails on other inputs, or has no room for them, excuses nothing.
     with contextlib.suppress(Rejection, torch.OutOfMemoryError):

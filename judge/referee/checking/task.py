@@ -167,12 +167,12 @@ class Task(Oracle):
     def bounds_for(self, draw: Draw) -> Sequence[Bound]:
         return draw.bounds or self.bounds[: len(draw.expected)]
 
-    def compare(self, outputs: Sequence[torch.Tensor], draw: Draw) -> list[Errors]:
-        """The errors of an answer whose parts have the right shapes and types."""
+    def compare(self, outputs: Sequence[torch.Tensor], draw: Draw, *, hasty: bool = False) -> list[Errors]:
+        """The errors of an answer whose parts have the right shapes and types. If `hasty`, it works out no truth."""
         checked = self.checked_parts(draw)
         draw.complaint = self.complaint(outputs, draw)
-        errors = self._errors(outputs, draw)
-        if draw.bounds is None and any(each.wrong for each in errors[checked:]):
+        errors = self._errors(outputs, draw, whole=draw.bounds is not None)
+        if not hasty and draw.bounds is None and any(each.wrong for each in errors[checked:]):
             # This input may be a harder one than any before it.
             draw.bounds = [copy.copy(bound) for bound in self.bounds_for(draw)]
             self._calibrate(draw.bounds, draw, self.add_truth(draw).expected)
@@ -204,9 +204,13 @@ class Task(Oracle):
         inputs = self.inputs_of(draw.arguments)
         return complaint_of(self.module.check_output, inputs, draw.form, outputs[:checked], references)
 
-    def _errors(self, outputs: Sequence[torch.Tensor], draw: Draw) -> list[Errors]:
+    def _errors(self, outputs: Sequence[torch.Tensor], draw: Draw, *, whole: bool = True) -> list[Errors]:
         triples = zip(self.bounds_for(draw), outputs, draw.expected, strict=True)
-        return [bound.compare(got, expected) for bound, got, expected in triples]
+        checked = self.checked_parts(draw)
+        return [
+            bound.compare(got, expected, whole=whole or at < checked)
+            for at, (bound, got, expected) in enumerate(triples)
+        ]
 
     def _with_reference(self, arguments: Arguments) -> Draw:
         answer = self.answer(arguments, learn=True)
