@@ -3,7 +3,8 @@
     python -m bench.imported FOLDER --out rows.jsonl [--at-once 6]
 
 FOLDER holds what `problem import` wrote. Unlike `problem check`, this judges the solutions of a weak problem too.
-Nothing is timed, so judges can share a GPU. A problem that then does not fit needs another run, alone.
+Nothing is timed, so judges can share a GPU. A problem that then does not fit needs another run, alone. So does a
+reference that reads single values in a Python loop, since each read then waits for the neighbours.
 """
 
 import time
