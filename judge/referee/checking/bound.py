@@ -146,13 +146,13 @@ class Bound:
         if self.precision is Precision.EXACT or expected.truth is expected.reference or not expected.truth.numel():
             return 0.0
         outlier, error = OUTLIER_FACTOR * TOLERANCES[self.precision], 0.0
+        # The last rounding has a limit. Only other errors have a long tail.
+        covers_last_rounding = 2 * torch.finfo(self.dtype).eps <= TOLERANCES[self.precision]
         for reference, truth in _chunks(expected.reference, expected.truth):
-            is_best = reference.double() == truth.to(reference.dtype).double()
-            truth = self._without_filler(truth.double())
-            distance, size = (reference.double() - truth).abs_(), truth.abs()
-            if 2 * torch.finfo(self.dtype).eps <= TOLERANCES[self.precision]:
-                # The last rounding has a limit, which the tolerance covers. Only other errors have a long tail.
-                distance.masked_fill_(is_best, 0)
+            wide_reference, wide_truth = reference.double(), self._without_filler(truth.double())
+            distance, size = (wide_reference - wide_truth).abs_(), wide_truth.abs()
+            if covers_last_rounding:
+                distance.masked_fill_(wide_reference == truth.to(reference.dtype).double(), 0)
             if of_rounding:
                 distance = distance.where(distance <= WIDEST_TOLERANCE * size, 0)
             error += _finite(distance / size.clamp_min_(self.scale)).clamp_max_(outlier).sum().item()

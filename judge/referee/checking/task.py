@@ -206,11 +206,7 @@ class Task(Oracle):
 
     def _errors(self, outputs: Sequence[torch.Tensor], draw: Draw, *, whole: bool = True) -> list[Errors]:
         triples = zip(self.bounds_for(draw), outputs, draw.expected, strict=True)
-        checked = self.checked_parts(draw)
-        return [
-            bound.compare(got, expected, whole=whole or at < checked)
-            for at, (bound, got, expected) in enumerate(triples)
-        ]
+        return [bound.compare(got, expected, whole=whole) for bound, got, expected in triples]
 
     def _with_reference(self, arguments: Arguments) -> Draw:
         answer = self.answer(arguments, learn=True)
