@@ -158,7 +158,7 @@ class Gpu:
                 return sheet.rejected(rejection, several_cases=len(cases) > 1), rejection.withdraw
         return sheet.accepted(), None
 
-    def empty_call(self, player):
+    def empty_stamps(self, player):
         assert player.model is not Role.SUBMISSION, "A contestant could have made the switches look longer."
         self._now += 0.001
         switches_us = self.switches_us + self.second_switches_us * (player.role is Role.SUBMISSION)

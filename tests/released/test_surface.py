@@ -6,13 +6,14 @@ import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from kerneljudge.contest.settings import Settings
 from kerneljudge.contest.site import Site
 from kerneljudge.moved import MODULES, NAMES
-from tests.judge.scripted import cuda_bindings
+from tests.judge.scripted import Gpu, cuda_bindings
 from tests.released.surface import interfaces
 
 RELEASES = sorted(Path(__file__).parent.glob("*.txt"))
@@ -69,6 +70,12 @@ def test_every_name_imports_from_where_it_was(release):
             if kind == "function" and (fault := fault_in_signature(owner, found, words)):
                 faults[name] = fault
     assert not faults, "Add rows to kerneljudge/moved.py:\n" + "\n".join(f"{k}: {v}" for k, v in faults.items())
+
+
+def test_an_empty_call_still_gives_microseconds():
+    with cuda_bindings():
+        _, empty_call = find("kerneljudge.judge.referee.gpu_clock:GpuClock.empty_call")
+    assert empty_call(Gpu(switches_us=280), SimpleNamespace(model=None, role=None)) == 280
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.stem)

@@ -85,7 +85,7 @@ class GpuTiming:
         one submission could favour the next. The flush is slower then too, which tells when it is over."""
         deadline = time.monotonic() + WIPING_SECONDS
         while True:
-            calls = [self._clock.empty_call(player) for _ in range(EMPTY_CALLS)]
+            calls = [self._clock.empty_stamps(player) for _ in range(EMPTY_CALLS)]
             flush_us = statistics.median(stamps.reveal_us for stamps in calls)
             if flush_us < GpuTiming.quiet_flush_us or time.monotonic() > deadline:
                 GpuTiming.quiet_flush_us = flush_us
