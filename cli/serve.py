@@ -15,7 +15,6 @@ import uvicorn
 from fastapi import FastAPI
 
 from kerneljudge.api import health
-from kerneljudge.api.app import create_app
 from kerneljudge.cli import http_processes
 from kerneljudge.cli.http_processes import HttpProcesses
 from kerneljudge.cli.migrate import prepare
@@ -32,7 +31,6 @@ from kerneljudge.contest.dispatch.sweeper import Sweeper
 from kerneljudge.contest.queue.watching import watcher_of
 from kerneljudge.contest.site import Site
 from kerneljudge.judge.text import say
-from kerneljudge.web.app import create_pages
 from kerneljudge.worker.slot import WorkerSlot, register
 from kerneljudge.worker.supervisor import Supervisor
 
@@ -94,6 +92,10 @@ def _serve(site: Site, listeners: list[socket.socket], greeting: str, beside: li
 
 
 def build_app(site: Site) -> FastAPI:
+    # `kerneljudge --help` imports this module, and would wait two seconds for the routes.
+    from kerneljudge.api.app import create_app
+    from kerneljudge.web.app import create_pages
+
     app = create_app(site)
     health.install(app, site)
     app.mount("/", create_pages(site))
