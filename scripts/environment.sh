@@ -44,18 +44,24 @@ install_torch() {
     "$venv/bin/pip" install --quiet 'torch>=2.11' --index-url "https://download.pytorch.org/whl/$build"
 }
 
+make_venv() {
+    local python
+    if [ ! -x "$venv/bin/pip" ]; then
+        python=$(find_python)
+        "$python" -m venv "$venv"
+    fi
+    install_torch
+}
+
 prepare_environment() {
-    local extras=${1:-} stamp python
-    stamp=$venv/installed-$(cat "$root/pyproject.toml" "$root"/frontend/*.js* | cksum | tr ' ' -)-$extras
-    if [ ! -e "$stamp" ]; then
+    local extras=${1:-} stamp
+    stamp=$venv/installed-$(cat "$root/pyproject.toml" "$root"/frontend/*.js* | cksum | tr ' ' -)
+    # The stamp lists the extras of each installation.
+    if ! grep --quiet --no-messages --fixed-strings -- "$extras" "$stamp"; then
         echo "Installing kerneljudge into $venv. The first time, this takes a few minutes." >&2
-        if [ ! -x "$venv/bin/pip" ]; then
-            python=$(find_python)
-            "$python" -m venv "$venv"
-        fi
-        install_torch
+        make_venv
         "$venv/bin/pip" install --quiet --editable "$root${extras:+[$extras]}"
-        touch "$stamp"
+        echo "$extras" >>"$stamp"
     fi
     export PATH=$venv/bin:$PATH
 }
