@@ -1,8 +1,6 @@
 """`user`, `login`, `submit` and `leaderboard` against a real HTTP server."""
 
 import json
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -89,8 +87,7 @@ def test_leaderboard_marks_ties_and_adds_ones_own_row(one_world, url, run):
 
 
 def test_the_list_of_commands_waits_for_neither_the_routes_nor_torch():
-    command = [sys.executable, "-X", "importtime", "-m", "kerneljudge", "--help"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    done = kerneljudge("--help", settings={"PYTHONPROFILEIMPORTTIME": 1})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "serve" in done.stdout and "click" in imported
     assert not imported & {"kerneljudge.api.app", "kerneljudge.web.app", "torch"}
