@@ -346,6 +346,7 @@ class Judge:
             self.lane.reserve,
             self._residents.spare,
             lambda: turn.had_company,
+            self.lane.keep_alone,
         )
         try:
             with self._as_running(match):
@@ -373,7 +374,8 @@ class Judge:
 
     def _explain_fault(self, result: Result, reruns: Reruns, alone: bool) -> Result:
         """It takes seconds and changes no verdict. So it has a turn of its own, which others may share."""
-        needed_bytes = self.lane.turn.claimed_bytes
+        # It has no referee, which is most of a match's claim.
+        needed_bytes = self.lane.turn.claimed_bytes // 2
         with self.lane.taking_turn(alone=alone), self._as_running(reruns):
             self.lane.reserve(needed_bytes)
             return profiler_for(reruns).explain_fault(result)

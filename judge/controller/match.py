@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from typing import Any
 
 import msgspec
 
@@ -14,6 +15,7 @@ from kerneljudge.judge.builder.kernel_caches import PlayerStart
 from kerneljudge.judge.controller.endings import explain_ending
 from kerneljudge.judge.controller.residents import IDLE_SECONDS, LIFETIME_SECONDS, Resident, kill_together
 from kerneljudge.judge.controller.spare import PLAYER, Player, PlayerRecipe, Spare
+from kerneljudge.judge.controller.stalls import LOOK_SECONDS, StallWatch
 from kerneljudge.judge.result import Flag, Result, Verdict
 from kerneljudge.judge.runtime import protocol
 from kerneljudge.judge.runtime.channel import Channel, ClosedError, GarbledError, wait_for
@@ -55,8 +57,10 @@ class Match:
         reserve: Callable[[int], None] = lambda _: None,
         spare: Spare | None = None,
         had_company: Callable[[], bool] = lambda: False,
+        keep_alone: Callable[[], bool] = lambda: True,
     ) -> None:
-        """`reserve` returns once so many bytes of the device's memory are this match's."""
+        """`reserve` and `keep_alone` are as in a `Lane`."""
+        self._keep_alone = keep_alone
         self._reserve = reserve
         self._had_company = had_company
         self._spare = spare or Spare()
@@ -217,7 +221,9 @@ class Match:
     def _serve(self, channel: Channel) -> Ruling:
         deadline = time.monotonic() + self._seconds + DYING_SECONDS
         while True:
-            match channel.receive(deadline - time.monotonic()):
+            # Once the submission's output is being set aside, it has been imported and is in a case.
+            may_give_way = self._logs and not self._job.is_timed
+            match self._unless_stalled(channel, deadline) if may_give_way else channel.receive(_left(deadline)):
                 case Ruling() as ruling:
                     return ruling
                 case protocol.Progress(text):
@@ -247,6 +253,16 @@ class Match:
                     player = self._players[role]
                     ending = player.process.wait(DYING_SECONDS if dying else 0) or player.process.kill()
                     channel.send(explain_ending(ending, player.limits))
+
+    def _unless_stalled(self, channel: Channel, deadline: float) -> Any:
+        """The referee's next message. A job that stalls in company fails at once, and so is judged alone."""
+        watch = StallWatch(self._processes)
+        while _left(deadline) > LOOK_SECONDS:
+            with suppress(TimeoutError):
+                return channel.receive(LOOK_SECONDS)
+            if watch.look() and not self._keep_alone():
+                return Ruling(Result.of(Verdict.TIME_LIMIT))
+        return channel.receive(_left(deadline))
 
     def _time(self, player: Player, timeout: float) -> float:
         started = time.perf_counter()
@@ -302,6 +318,10 @@ def _with_own_kernel_note(result: Result, submission: Confined) -> Result:
     except OSError:
         return result
     return result.flagged(Flag.NO_OWN_KERNEL, say("No kernel of its own ran: PyTorch did the work."))
+
+
+def _left(deadline: float) -> float:
+    return deadline - time.monotonic()
 
 
 def _shorten(log: str, limit: int = 1 << 16) -> str:

@@ -64,6 +64,8 @@ class Player:
 
     def _load(self, load: protocol.Load) -> None:
         set_precision(load.precision)
+        if not load.is_timed:
+            runtime_of(self._platform.name).sleep_in_waits()
         self._reference = reference = load_reference(load.reference_name, load.reference_source, load.data)
         apply_case(reference, load.case)
         self._callee = None

@@ -2,8 +2,9 @@
 
 import os
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from platform import python_version
 from types import ModuleType
 
@@ -35,6 +36,8 @@ from kerneljudge.judge.text import Text, say
 ORDERLY_VERDICTS = frozenset(Verdict) - {Verdict.PROBLEM_ERROR, Verdict.JUDGE_ERROR, Verdict.MEMORY_LIMIT}
 # Of a process with torch in it, or of its CUDA context.
 PROCESS_BYTES = 768 << 20
+# Of the device's memory. It is enough for one run of the reference, if a whole job fits at all.
+FIRST_LOOK_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,7 @@ class Referee:
         self._platform = platform
         self._runtime = runtime_of(platform)
         self._started = False
+        self._harmless_failures = 0
         self._module: ModuleType | None = None
         self._surveyed: dict[bytes, _Surveyed] = {}
         self._players: dict[Role, PlayerHandle] = {}
@@ -60,7 +64,7 @@ class Referee:
         for role, descriptor in sockets.items():
             self._let_go(role)
             self._players[role] = PlayerHandle(role, descriptor, self._controller, self._platform)
-        sheet, failed_allocations = Scoresheet(self._platform), self._runtime.failed_allocations()
+        sheet, failed_allocations = Scoresheet(self._platform), self._failed_allocations()
         try:
             self._play(job, sheet, [self._players[role] for role in sockets])
             ruling = Ruling(sheet.accepted(), ceilings=sheet.roofline.ceilings if sheet.roofline else None)
@@ -70,7 +74,7 @@ class Referee:
             ruling = _ruling(job, sheet, _out_of_memory(self._players[Role.SUBMISSION]))
         if ruling.result.verdict not in ORDERLY_VERDICTS or not self._runtime.is_idle():
             return ruling
-        ruling = replace(ruling, lacked_memory=self._runtime.failed_allocations() > failed_allocations)
+        ruling = replace(ruling, lacked_memory=self._failed_allocations() > failed_allocations)
         return self._with_what_stays(job, ruling)
 
     def tidy_up(self, ruling: Ruling) -> None:
@@ -96,7 +100,7 @@ class Referee:
                 sheet.note(text, flag)
         sheet.case = None
 
-        self._reserve(job, tasks)
+        self._reserve(job, needed_bytes(tasks))
         for player in newcomers:
             player.greet()
         sheet.roofline = Roofline(job)
@@ -124,8 +128,8 @@ class Referee:
                 self._module = load_reference(job.reference_name, job.reference_source, job.data)
             sheet.case = case
         arguments = self._module, case, job.device, job.precision, job.allclose, job.calls
-        task = Task(*arguments)
-        self._reserve(job, [task])
+        task = self._first_look(job, partial(Task, *arguments))
+        self._reserve(job, needed_bytes([task]))
         notes: list[tuple[Text, Flag | None]] = []
         if job.calls.harden:
             self._controller.send(Progress(say("Choosing hardened inputs")))
@@ -138,11 +142,27 @@ class Referee:
             task.release()
         return _Surveyed(task, notes)
 
-    def _reserve(self, job: MatchJob, tasks: Sequence[Task]) -> None:
+    def _first_look(self, job: MatchJob, make_task: Callable[[], Task]) -> Task:
+        """Only this shows what a case needs. So several large problems may begin together, and find no room."""
+        before = self._runtime.failed_allocations()
+        try:
+            return make_task()
+        except torch.OutOfMemoryError:
+            if job.is_timed:
+                raise
+        # Nothing is left of that try.
+        self._harmless_failures += self._runtime.failed_allocations() - before
+        self._reserve(job, int(FIRST_LOOK_SHARE * job.device.memory_bytes))
+        return make_task()
+
+    def _failed_allocations(self) -> int:
+        return self._runtime.failed_allocations() - self._harmless_failures
+
+    def _reserve(self, job: MatchJob, size: int) -> None:
         if not job.is_timed:
             # One that has to wait must hold next to nothing.
             self._runtime.trim()
-            self._controller.send(protocol.Reserve(needed_bytes(tasks)))
+            self._controller.send(protocol.Reserve(size))
             self._controller.receive()
 
     def _with_what_stays(self, job: MatchJob, ruling: Ruling) -> Ruling:

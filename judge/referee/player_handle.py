@@ -93,6 +93,7 @@ class PlayerHandle:
             case=job.cases[0],
             precision=job.precision,
             data=job.data if self.role is Role.REFERENCE else {},
+            is_timed=job.is_timed,
         )
         with self.running():
             self.send(load)

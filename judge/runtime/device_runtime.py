@@ -35,6 +35,10 @@ class DeviceRuntime(ABC):
     @abstractmethod
     def synchronize(self) -> None: ...
 
+    def sleep_in_waits(self) -> None:
+        """From now on a wait for the device leaves the processor idle. It then ends some microseconds later."""
+        return
+
     @abstractmethod
     def create_shared(self, size: int) -> tuple[torch.Tensor, int]:
         """Device memory as a byte tensor, and a descriptor with which another process can map it."""

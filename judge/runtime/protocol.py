@@ -243,6 +243,7 @@ class Load(Message, kw_only=True):
     case: Case
     precision: Precision | None
     data: dict[str, bytes] = {}
+    is_timed: bool = True
 
 
 class Begin(Message, kw_only=True):

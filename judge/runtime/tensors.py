@@ -88,11 +88,17 @@ def is_convertible_float(tensor: torch.Tensor) -> bool:
     return tensor.is_floating_point() and tensor.dtype is not PACKED_FLOAT4
 
 
-def kept_in_range(moved: torch.Tensor, original: torch.Tensor) -> torch.Tensor:
-    """In place. A value that leaves the range may become a bad index, and on a GPU that ends the process."""
+def kept_in_range(moved: torch.Tensor, original: torch.Tensor, *, widened: bool = False) -> torch.Tensor:
+    """In place. A value that leaves the range may become a bad index, and on a GPU that ends the process.
+
+    A `widened` range ends just before the next whole numbers, since a true limit is mostly one of those.
+    """
     if not original.numel() or original.element_size() == 1:
         return moved
-    moved.nan_to_num_().clamp_(*original.nan_to_num().aminmax())
+    low, high = original.nan_to_num().aminmax()
+    if widened:
+        low, high = low.floor().nextafter(low), high.ceil().nextafter(high)
+    moved.nan_to_num_().clamp_(low, high)
     return torch.where(original.isfinite(), moved, original, out=moved)
 
 

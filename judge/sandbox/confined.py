@@ -70,6 +70,10 @@ class Confined:
         self._ended.wait()
         return self._ending
 
+    def processor_seconds(self) -> float:
+        """What the processes that are alive have used so far."""
+        return 0.0 if self._ended.is_set() else self._family.processor_seconds()
+
     def output(self) -> str:
         """Standard output and error so far. Of a long one, the start and the end."""
         with self._lock:

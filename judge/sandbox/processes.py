@@ -66,6 +66,15 @@ class Family:
             pending += (child for thread in found[pid] for child in _children(proc, pid, thread) if child not in found)
         return {pid: threads for pid, threads in found.items() if pid != self.init}
 
+    def processor_seconds(self) -> float:
+        """With those of the children that have ended."""
+        proc, seconds = ProcReader(), 0.0
+        for pid in self.threads(proc):
+            with suppress(psutil.Error):
+                seconds += sum(psutil.Process(pid).cpu_times()[:4])
+        proc.forget()
+        return seconds
+
     def _search(self) -> list[int]:
         if self.strays:
             with suppress(psutil.NoSuchProcess):

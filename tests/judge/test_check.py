@@ -3,6 +3,7 @@ import statistics
 import subprocess
 import sys
 from types import ModuleType
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -13,6 +14,7 @@ from kerneljudge.judge.platforms.cpu import cpu_device
 from kerneljudge.judge.problem.model import Allclose, Case, Precision
 from kerneljudge.judge.referee.checking.bound import Bound, Expected
 from kerneljudge.judge.referee.checking.task import Task
+from kerneljudge.judge.referee.soundness.survey import survey
 from kerneljudge.judge.referee.timing.statistics import Estimate, clearly_differ, steady_median
 from kerneljudge.judge.runtime.tensors import is_dense
 
@@ -199,6 +201,18 @@ def test_the_rounding_of_a_single_number_is_not_taken_for_another_function():
         for _ in range(4):
             task.calibrate(task.draw())
         assert not task.diverging
+
+
+@pytest.mark.parametrize("offset", [0, 10_000], ids=["exact enough", "inexact"])
+def test_a_large_case_with_a_small_output_takes_many_truths_only_if_they_matter(offset, monkeypatch):
+    monkeypatch.setattr("kerneljudge.judge.referee.checking.task.COSTLY_TRUTH_BYTES", 4000)
+    task = task_of(f"((x + {offset}) - {offset}).view(10, 100).sum(0)")
+    in_float64 = Mock(wraps=task.answer_in_float64)
+    monkeypatch.setattr(task, "answer_in_float64", in_float64)
+    survey(task)
+    assert task.calibrations >= 7
+    assert in_float64.call_count == (task.calibrations if offset else 2)
+    assert (task.bounds[0].tolerance > 1e-4) == bool(offset)
 
 
 def test_a_hard_input_widens_the_bound_for_itself_alone():

@@ -34,6 +34,15 @@ def test_another_rounding_is_right_and_shows_in_the_error(judge):
     assert result.accuracy < 7
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_extreme_of_an_input_may_lie_at_a_step_too(judge, sign):
+    # The last float before 1575 / 300.
+    inputs = f"torch.cat([torch.rand(1 << 16) * 4.4, torch.tensor([5.2499995])]) * {sign}"
+    result = judged(judge, "(x * 300).trunc().int()", "(x * 300.0002).trunc().int()", inputs)
+
+    assert result.verdict is Verdict.ACCEPTED, result.message
+
+
 @pytest.mark.parametrize(("off_by", "verdict"), [(0.1, Verdict.ACCEPTED), (50, Verdict.WRONG_ANSWER)])
 def test_where_large_terms_cancel_a_sum_may_be_off_by_their_rounding(judge, off_by, verdict):
     # The first row's terms are about 10,000, and come in opposite pairs. The other rows' sums are about 20.

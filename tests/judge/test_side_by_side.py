@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from kerneljudge.judge import Cancelled, Verdict
+from kerneljudge.judge import Cancelled, Submission, Verdict
 from kerneljudge.judge.builder import Builder
 from kerneljudge.judge.builder.runner import BuildLimits
 from kerneljudge.judge.controller import sharing
@@ -174,13 +174,63 @@ def test_real_jobs_share_a_device_and_each_gets_the_verdict_that_it_would_get_al
 def test_an_answer_that_only_a_close_look_accepts_gets_that_look_alone(judge):
     steps = REFERENCE.replace(b"x.tanh()", b"(x / 0.0013).round().int()").replace(b"1000", b"512, 512")
     problem = problem_from_files("steps", {"reference.py": steps})
-    rounded, sibling = submission("return (x * 769.231).round().int()"), judge.sibling()
+    result, is_repeat = beside_a_neighbour(judge, submission("return (x * 769.231).round().int()"), problem)
+    assert (result.verdict, is_repeat) == (Verdict.ACCEPTED, True), result.message
+
+
+def beside_a_neighbour(judge, source, problem=PROBLEM):
+    """One that leaves as soon as it is in the way. Gives the result, and whether it came from a repeat."""
+    sibling, build = judge.sibling(), judge.build(problem, source)
     with ThreadPoolExecutor() as pool:
         with judge.lane.taking_turn():
-            future = pool.submit(sibling.judge, problem, rounded, mode="test")
+            future = pool.submit(sibling.judge, problem, source, mode="test", build=build)
             while not (future.done() or sibling.lane.turn.is_repeat):
                 time.sleep(0.02)
-        assert (future.result().verdict, sibling.lane.turn.is_repeat) == (Verdict.ACCEPTED, True)
+        return future.result(), sibling.lane.turn.is_repeat
+
+
+def starting_with(line):
+    start = f"  def __init__(self):\n    super().__init__()\n    {line}\n"
+    return Submission("s.py", f"import subprocess, time, torch\nclass ModelNew(Model):\n{start}".encode())
+
+
+BUSY = "import time\\nwhile time.process_time() < 3: pass"
+
+
+@pytest.mark.parametrize(
+    ("line", "gives_way"),
+    [("time.sleep(3)", True), (f"import sys; subprocess.run([sys.executable, '-c', '{BUSY}'], check=True)", False)],
+    ids=["waits", "compiles"],
+)
+def test_a_job_that_only_waits_gives_way_and_one_that_compiles_keeps_its_company(judge, line, gives_way):
+    result, is_repeat = beside_a_neighbour(judge, starting_with(line))
+    assert (result.verdict, is_repeat) == (Verdict.ACCEPTED, gives_way), result.message
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("wait", ["torch.cuda.synchronize()", "x.sum().item()", "x.cpu()", "pass"])
+def test_a_long_kernel_gives_way_however_it_is_waited_for(judge_on, wait):
+    once = "long = [6_000_000_000]"
+    source = submission(f"torch.cuda._sleep(long.pop() if long else 0); {wait}; return x.tanh()", once)
+    result, is_repeat = beside_a_neighbour(judge_on("cuda"), source)
+    assert (result.verdict, is_repeat) == (Verdict.ACCEPTED, True), result.message
+
+
+def test_a_first_look_that_finds_no_room_waits_for_it_and_holds_nothing_meanwhile(judge):
+    crowded = b"""
+import weakref
+held = []
+def get_inputs():
+    x = torch.randn(1000)
+    if not held:
+        held.append(weakref.ref(x))
+        raise torch.OutOfMemoryError()
+    assert held[0]() is None
+    return [x]
+"""
+    problem = problem_from_files("crowded", {"reference.py": REFERENCE + crowded})
+    result, is_repeat = beside_a_neighbour(judge, RIGHT, problem)
+    assert (result.verdict, is_repeat) == (Verdict.ACCEPTED, False), result.message
 
 
 def test_a_job_that_waits_for_the_device_can_be_cancelled(judge):

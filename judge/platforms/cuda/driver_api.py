@@ -53,6 +53,10 @@ def allocate(size: int) -> int | None:
     return int(address) if status == driver.CUresult.CUDA_SUCCESS else None
 
 
+def sleep_in_waits() -> None:
+    checked(driver.cuDevicePrimaryCtxSetFlags(0, int(driver.CUctx_flags.CU_CTX_SCHED_BLOCKING_SYNC)))
+
+
 def create_stream() -> int:
     """One that the default stream does not wait for. torch's own are shared out from a pool."""
     return int(checked(driver.cuStreamCreate(driver.CUstream_flags.CU_STREAM_NON_BLOCKING)))

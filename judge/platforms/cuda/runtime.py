@@ -50,6 +50,9 @@ class CudaRuntime(DeviceRuntime):
     def synchronize(self) -> None:
         torch.cuda.synchronize()
 
+    def sleep_in_waits(self) -> None:
+        driver_api.sleep_in_waits()
+
     def create_shared(self, size: int) -> tuple[torch.Tensor, int]:
         return driver_api.create_shared(size)
 

@@ -78,7 +78,16 @@ def _all_explained(task: Task, arguments: Arguments, doubts: list[_Doubt]) -> bo
     shares = [_perturbation_share(tensor, task.precision) for tensor in arguments.tensors]
     if not any(shares) or any(map(_Doubt.is_unmoved, doubts, task.run_reference(_in_same_order(arguments, shares)))):
         return False
-    perturbations, before = _perturbations(arguments, shares), math.inf
+    doubted = sum(map(len, doubts))
+    if _search(task, _perturbations(arguments, shares), doubts):
+        return True
+    # An input's largest or smallest value can lie at a step too. To leave the range is a risk, so it needs this sign.
+    mostly_explained = sum(map(len, doubts)) <= doubted / 2
+    return mostly_explained and _search(task, _perturbations(arguments, shares, widened=True), doubts)
+
+
+def _search(task: Task, perturbations: Iterator[Arguments], doubts: list[_Doubt]) -> bool:
+    before = math.inf
     while (left := sum(map(len, doubts))) <= before / 2:
         before = left
         for perturbed in itertools.islice(perturbations, PERTURBATIONS_TO_HALVE):
@@ -98,12 +107,12 @@ def _perturbation_share(tensor: torch.Tensor, precision: Precision | None) -> fl
     )
 
 
-def _perturbations(arguments: Arguments, shares: list[float]) -> Iterator[Arguments]:
+def _perturbations(arguments: Arguments, shares: list[float], *, widened: bool = False) -> Iterator[Arguments]:
     generator = torch.Generator(arguments.tensors[0].device)
 
     def perturbed(tensor: torch.Tensor, share: float) -> torch.Tensor:
         noise = torch.empty_like(tensor).normal_(generator=generator)
-        return kept_in_range(noise.mul_(tensor).mul_(share).add_(tensor), tensor)
+        return kept_in_range(noise.mul_(tensor).mul_(share).add_(tensor), tensor, widened=widened)
 
     for seed in itertools.count():
         for sign in (1, -1):

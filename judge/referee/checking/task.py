@@ -27,6 +27,8 @@ TRUTH_MEMORY_SHARE = 0.45
 ROUNDING_TRIES = 6
 # One draw of an output with this many elements shows its usual size and rounding error.
 LARGE_OUTPUT_ELEMENTS = 1 << 20
+# A case of this size stops calibrating with the truth once so many have asked for under this share of the tolerance.
+COSTLY_TRUTH_BYTES, FEWEST_TRUTHS, SAFE_SHARE = 64 << 20, 2, 0.125
 _FORWARD_ONLY = CallOptions()
 
 
@@ -81,6 +83,7 @@ class Task(Oracle):
         self.diverging: set[int] = set()
         # For each part, the widest tolerance that the truth has asked for, whether or not it was granted.
         self.asked: dict[int, float] = {}
+        self._is_near_a_tolerance = False
         # The quickest draw so far, and the quickest truth.
         self.draw_seconds = self.truth_seconds = float("inf")
         # Of the reference against the truth, where one draw tells them.
@@ -131,6 +134,12 @@ class Task(Oracle):
 
     def draw(self) -> Draw:
         return self.expect(self.draw_inputs())
+
+    def draw_to_calibrate(self) -> Draw:
+        """A small output needs many draws to show its size, but seldom as many truths."""
+        costly = self.truth is Truth.FLOAT64 and self.input_bytes + self.working_bytes >= COSTLY_TRUTH_BYTES
+        is_settled = self.calibrations >= FEWEST_TRUTHS and not self._is_near_a_tolerance
+        return self.quick_draw() if costly and is_settled else self.draw()
 
     def quick_draw(self) -> Draw:
         """With the reference as its own truth. An answer that meets it needs no more, except for its accuracy."""
@@ -227,7 +236,9 @@ class Task(Oracle):
         asked = {}
         for at, (bound, expected) in enumerate(zip(bounds, samples, strict=False)):
             bound.take_scale(expected)
-            if at >= self.checked_parts(draw) and (wanted := bound.tolerance_for(expected)) > bound.tolerance:
+            wanted = bound.tolerance_for(expected) if at >= self.checked_parts(draw) else 0.0
+            self._is_near_a_tolerance |= wanted > SAFE_SHARE * bound.least_tolerance
+            if wanted > bound.tolerance:
                 asked[at] = wanted
         doubted = {at: wanted for at, wanted in asked.items() if wanted > 2 * self.asked.get(at, 0.0)}
         diverging = self._not_from_rounding(bounds, draw, doubted) if self.truth is Truth.FLOAT64 else set()

@@ -123,7 +123,7 @@ def doubts_of_the_truth(task: Task) -> list[Finding]:
 
 
 def _draw(task: Task, *, calibrate: bool = True) -> Draw:
-    draw = task.draw() if calibrate else task.quick_draw()
+    draw = task.draw_to_calibrate() if calibrate else task.quick_draw()
     if any(_has_new_nan(expected.reference, draw.arguments) for expected in draw.expected):
         raise Unsound(Reason.NAN, say("The reference gives NaN. Draw inputs for which it is defined."))
     if calibrate:

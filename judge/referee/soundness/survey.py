@@ -30,7 +30,7 @@ def survey(task: Task) -> list[Text]:
         warnings.append(_warning(unsound))
     wanted = 2 + DRAWS_OF_SMALL_OUTPUTS * (task.smallest_output < SMALL_OUTPUT_ELEMENTS)
     while task.calibrations < (1 if task.one_truth_is_enough else wanted):
-        task.calibrate(task.draw())
+        task.calibrate(task.draw_to_calibrate())
     return warnings
 
 
