@@ -200,6 +200,22 @@ def test_flashinfer_definitions_find_their_workloads_or_get_ours(importing, judg
     )
 
 
+def test_our_keys_keep_a_delta_rule_finite(importing, judge):
+    rule = (
+        "def run(k):\n    s = k[0, 0]\n    for key in k[:200, 0]:\n        s = s - key * (key @ s) + key\n    return s"
+    )
+    delta = {
+        "name": "delta",
+        "axes": {"total_seq_len": {"type": "var"}, "num_v_heads": {"type": "const", "value": 1}},
+        "inputs": {"k": {"shape": ["total_seq_len", "num_v_heads", 128], "dtype": "float32"}},
+        "outputs": {"s": {"shape": [128], "dtype": "float32"}},
+        "reference": rule,
+    }
+    (imported,) = importing({"definitions/gdn/delta.json": json.dumps(delta)})
+    result = judge.judge(load_problem(imported.folder), Submission("a.py", rule.encode()), mode="test")
+    assert (result.verdict, [note for note in result.notes if "NaN" in note.text]) == (ACCEPTED, [])
+
+
 @pytest.mark.parametrize(
     ("files", "reason"),
     [

@@ -11,10 +11,13 @@ from kerneljudge.judge.platforms.cuda.allocator import Heap
 from kerneljudge.judge.platforms.cuda.waits import Waits
 from kerneljudge.judge.player.caller import Caller
 from kerneljudge.judge.player.outputs import plain_outputs
+from kerneljudge.judge.result import Verdict
 from kerneljudge.judge.runtime.buffer import DONE, GATE, OFFSETS, POISON, SharedBuffer
 from kerneljudge.judge.runtime.channel import Channel
 from kerneljudge.judge.runtime.protocol import Call, Finished, Outputs, Ready, Signal
 from kerneljudge.judge.runtime.tensors import WORD, densify, place_of
+from kerneljudge.judge.submission import Rejected
+from kerneljudge.judge.text import say
 
 # A stream's launches go round a ring of 1024 places, and a call reads up to 0.8 µs apart between places. With this many
 # more before each call, any 20 calls in a row see the whole ring. The signal's stream has one too.
@@ -57,6 +60,8 @@ class GpuCaller(Caller):
             offsets = [output.data_ptr() - self._address if output.numel() else 0 for output in outputs]
             if call.signal is not Signal.EARLY:
                 self._signal_late(call, offsets)
+        if call.signal is Signal.SERIAL:
+            _refuse_unchecked_error()
         self._referee.send(Outputs(tuple(map(place_of, outputs, offsets)), self._waits.places()))
         torch.cuda.synchronize()
         self._leftovers.keep(outputs)
@@ -106,6 +111,18 @@ def load_own_kernels() -> None:
     _empty_kernel()
     torch.empty(WORD, dtype=torch.uint8, device="cuda").fill_(POISON)
     torch.cuda.synchronize()
+
+
+def _refuse_unchecked_error() -> None:
+    """Else a launch that was refused would show only as an output that was never written."""
+    if reason := driver_api.unchecked_error():
+        text = say(
+            "A launch or another CUDA call failed, and nothing checked its status: $reason. A block may have 1,024 "
+            "threads, 65,536 registers and, unless you ask for more, 48 KiB of shared memory. A grid's y and z may be "
+            "65,535.",
+            reason=reason,
+        )
+        raise Rejected(Verdict.RUNTIME_ERROR, text)
 
 
 def _empty_kernel() -> None:

@@ -57,6 +57,19 @@ def sleep_in_waits() -> None:
     checked(driver.cuDevicePrimaryCtxSetFlags(0, int(driver.CUctx_flags.CU_CTX_SCHED_BLOCKING_SYNC)))
 
 
+def unchecked_error() -> str | None:
+    """What the last failed call of the runtime left behind. An extension shares torch's copy of that library."""
+    runtime = _runtime_library()
+    return runtime.cudaGetErrorString(status).decode() if (status := runtime.cudaGetLastError()) else None
+
+
+@functools.cache
+def _runtime_library() -> ctypes.CDLL:
+    runtime = ctypes.CDLL(f"libcudart.so.{str(torch.version.cuda).partition('.')[0]}")
+    runtime.cudaGetErrorString.restype = ctypes.c_char_p
+    return runtime
+
+
 def create_stream() -> int:
     """One that the default stream does not wait for. torch's own are shared out from a pool."""
     return int(checked(driver.cuStreamCreate(driver.CUstream_flags.CU_STREAM_NON_BLOCKING)))

@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 ONE_AXIS = (1, 61, 2048)
 # The number of sequences, and their length.
 BATCHES = ((1, 8), (3, 61), (8, 128))
+# A gated delta net's decoding step has a large state for each sequence, and its reference loops over every head.
+STEP_AXIS, STEP_BATCHES = (1, 7, 64), ((1, 2), (3, 3), (8, 4))
 
 _OFFSETS = "torch.arange({shape}[0], device=JUDGE_DEVICE) * (sizes[{total}] // ({shape}[0] - 1))"
 _SOME_OF = "torch.randperm(sizes[{total}], device=JUDGE_DEVICE)[: {shape}[0]]"
@@ -30,16 +32,19 @@ _TENSORS: dict[str, tuple[str, tuple[str, ...]]] = {
     ),
     "top_k": (_ANY_BELOW.format(limit=100) + " + 1", ("vocab_size",)),
     "top_p": ("random_tensor({shape}, 'float32').uniform_(0.5, 1)", ("vocab_size",)),
+    # Only a gated delta net has that axis. With longer keys its state grows at each token, until it is NaN.
+    "k": ("torch.nn.functional.normalize(random_tensor({shape}, 'float32'), dim=-1)", ("num_v_heads",)),
 }
 NUMBERS = {"sm_scale": 0.125, "scale": 0.125, "local_expert_offset": 0, "routed_scaling_factor": 2.5}
 
 
 def sizes_of(free: Sequence[str], fixed: Mapping[str, int]) -> list[dict[str, int]]:
     """The free axes of each workload."""
+    is_step = "num_v_heads" in fixed and "total_seq_len" not in free
     if len(free) < 2:
-        return [dict.fromkeys(free, size) for size in ONE_AXIS[: 1 + 2 * len(free)]]
+        return [dict.fromkeys(free, size) for size in (STEP_AXIS if is_step else ONE_AXIS)[: 1 + 2 * len(free)]]
     workloads = []
-    for batch, length in BATCHES:
+    for batch, length in STEP_BATCHES if is_step else BATCHES:
         pages = batch * (math.ceil(length / max(fixed.get("page_size", 1), 1)) + 1)
         known = {
             **dict.fromkeys(("batch_size", "num_seqs", "num_tokens", "num_qo_heads", "num_kv_heads"), batch),
