@@ -1,6 +1,9 @@
 """The entry point. Each command is imported when it is asked for, so that every one starts fast."""
 
+import gc
+import sys
 from importlib import import_module
+from types import ModuleType
 
 import click
 
@@ -53,6 +56,18 @@ def stand_in(name: str) -> click.Command:
     return command
 
 
+def _imported(name: str) -> ModuleType:
+    """What imports make lives to the end. To search it for garbage would take a quarter of a short command's time."""
+    if name not in sys.modules:
+        gc.disable()
+        try:
+            import_module(name)
+            gc.freeze()
+        finally:
+            gc.enable()
+    return sys.modules[name]
+
+
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -62,7 +77,7 @@ class LazyGroup(click.Group):
             return None
         if IS_LIGHT and cmd_name in LOCAL:
             return stand_in(cmd_name)
-        command: click.Command = import_module(f"kerneljudge.cli.{cmd_name}").command
+        command: click.Command = _imported(f"kerneljudge.cli.{cmd_name}").command
         translate_help(command)
         return command
 

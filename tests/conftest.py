@@ -2,6 +2,7 @@
 
 import fcntl
 import functools
+import gc
 import os
 import signal
 import weakref
@@ -15,6 +16,7 @@ from kerneljudge.judge.platforms.cuda.devices import gpu_devices
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(10_000)
 # The commands speak the language of whoever runs the tests.
 os.environ["LANGUAGE"] = "en"
 # A script's background job ignores Ctrl-C. The programs that the tests stop with it would inherit that.
@@ -69,6 +71,11 @@ def pytest_collection_modifyitems(items):
     yield
     # Single tests come last, and fill the time that is left.
     items.sort(key=place_in_the_order)
+
+
+def pytest_collection_finish():
+    """Or each full garbage collection would go through torch and every test module again."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -16,12 +16,15 @@ from kerneljudge.judge.sandbox.supervisor import supervise
 def serve(requests_descriptor: int, preload: Sequence[str]) -> None:
     """Fork a supervisor for each socket that the controller sends, until the controller is gone."""
     os.set_inheritable(requests_descriptor, False)
+    # Imports leave little garbage, and looking for it would take a tenth of their time.
+    gc.disable()
     for module in preload:
         import_module(module)
     # Only now: if an import fails, the socket stays open until the traceback has been written for the controller.
     requests = socket.socket(fileno=requests_descriptor)
     # A collection in a child would otherwise copy every page that holds an object.
     gc.freeze()
+    gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
         try:
