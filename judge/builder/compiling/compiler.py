@@ -1,10 +1,13 @@
 """Compiles one request: with the thin header if it can, and else once with those real headers that it names."""
 
 import re
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
+
+import msgspec
 
 from kerneljudge.judge.builder.compiling.cache import Cache, content_key
 from kerneljudge.judge.builder.compiling.commands import (
@@ -21,7 +24,14 @@ from kerneljudge.judge.builder.product import Extension, Headers
 from kerneljudge.judge.builder.runner import Outcome, Runner, compilers_at_once
 from kerneljudge.judge.builder.torch_headers.lean import full_may_differ, lean_may_stand_in, lean_tree
 from kerneljudge.judge.builder.torch_headers.thin import thin_may_stand_in, thin_tree, torch_includes
-from kerneljudge.judge.builder.torch_headers.typos import Vocabulary, is_typo, looks_like_typo, read_vocabulary
+from kerneljudge.judge.builder.torch_headers.typos import (
+    PREPROCESSED_FILE,
+    VOCABULARY_FILE,
+    Vocabulary,
+    is_typo,
+    looks_like_typo,
+    write_vocabulary,
+)
 from kerneljudge.judge.device import Device
 from kerneljudge.judge.files import MIB
 from kerneljudge.judge.languages.cuda import is_cuda
@@ -32,6 +42,8 @@ from kerneljudge.judge.text import Text, say
 # Choosing stand-ins means searching each source and its headers many times, in the controller, with no time limit.
 _MAX_SEARCHED_BYTES = 4 * MIB
 _COMPILER_HEAP_BYTES = 2048 * MIB
+# What the first build reads of torch's headers takes seconds, and serves all. Builds that begin together wait for it.
+_CHOOSING_STAND_INS, _READING_VOCABULARY = threading.Lock(), threading.Lock()
 
 # A missing file, a bad flag, or a fault that shows only once all of the C++ has been understood.
 _NOT_ABOUT_HEADERS = re.compile(
@@ -142,11 +154,12 @@ class Compiler:
         files = {name: text for name, text in self._request.files.items() if name == source or name not in self._units}
         text = b"\n".join(files.values()).decode("latin-1")
         tree = {}
-        if stand_ins is _StandIns.THIN:
-            tree = thin_tree(self._torch_include, text)
-        elif stand_ins is _StandIns.TRIMMED:
-            # A flag can define a macro as the name of an operator.
-            tree = lean_tree("\n".join([text, *self._request.cflags, *self._request.cuda_cflags]))
+        with _CHOOSING_STAND_INS:
+            if stand_ins is _StandIns.THIN:
+                tree = thin_tree(self._torch_include, text)
+            elif stand_ins is _StandIns.TRIMMED:
+                # A flag can define a macro as the name of an operator.
+                tree = lean_tree("\n".join([text, *self._request.cflags, *self._request.cuda_cflags]))
         files |= {f"{STAND_IN_FOLDER}/{name}": content for name, content in tree.items()}
         argv = command(source)
         if stand_ins is not _StandIns.THIN:
@@ -165,7 +178,8 @@ class Compiler:
             return error is not None and not full_may_differ(error, self._request.text)
         if error is None or error.file is None or not looks_like_typo(error):
             return False
-        real = self._vocabulary(source, includes)
+        with _READING_VOCABULARY:
+            real = self._vocabulary(source, includes)
         return real is not None and is_typo(error, self._request.files[error.file].decode("latin-1"), real)
 
     def _vocabulary(self, source: str, includes: set[str]) -> Vocabulary | None:
@@ -179,7 +193,12 @@ class Compiler:
             outcome = self._runner.command(argv, {name: probe}, "words")
             if not outcome.succeeded or not outcome.product:
                 return None
-            vocabulary = read_vocabulary(outcome.product.decode("latin-1"))
+            # In a process of its own, or every thread of this one would stand still meanwhile.
+            entry = f"{write_vocabulary.__module__}:{write_vocabulary.__name__}"
+            outcome = self._runner.function(entry, {PREPROCESSED_FILE: outcome.product}, VOCABULARY_FILE)
+            if not outcome.succeeded or not outcome.product:
+                return None
+            vocabulary = msgspec.msgpack.decode(outcome.product, type=Vocabulary)
             self._cache.put(key, vocabulary)
         return vocabulary
 

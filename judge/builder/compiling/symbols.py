@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 from kerneljudge.judge.builder.compiling.steps import Step, Steps
@@ -22,4 +23,9 @@ def missing_from_torch(steps: Steps, torch: Path, imports: Iterable[str]) -> lis
     if not wanted:
         return []
     listing = steps.run(Step(["sh", "-c", _LIST, "nm", *map(str, libraries.values())], {}, "symbols")).product
-    return sorted(set(wanted).difference((listing or b"").decode("latin-1").split()))
+    return sorted(set(wanted) - _symbols_in(listing or b""))
+
+
+@lru_cache(1)
+def _symbols_in(listing: bytes) -> frozenset[str]:
+    return frozenset(listing.decode("latin-1").split())

@@ -6,9 +6,14 @@ syntax, an unknown name or a misuse of plain types, and the real headers have no
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
 
 from kerneljudge.judge.builder.messages.diagnostics import Message
 from kerneljudge.judge.languages.cpp import code_of
+
+PREPROCESSED_FILE, VOCABULARY_FILE = "preprocessed", "vocabulary"
 
 _SYNTAX = re.compile(r"""expected (a |an )?(["'][;,)\]}]["']|expression|primary-expression before '[;)\]]')|missing """)
 _UNKNOWN = re.compile(r"""identifier "(\w+)" is undefined|'(\w+)' was not declared in this scope""")
@@ -71,6 +76,12 @@ def _concerns_no_torch(error: Message, source: str, real: Vocabulary) -> bool:
         or re.search(r"\busing\s+(namespace\s+)?(at|c10|torch)\b", before)
         or (called & real.words) - real.global_names
     )
+
+
+def write_vocabulary() -> None:
+    """The entry point of a confined process."""
+    vocabulary = read_vocabulary(Path(PREPROCESSED_FILE).read_text("latin-1"))
+    Path(VOCABULARY_FILE).write_bytes(msgspec.msgpack.encode(vocabulary))
 
 
 def read_vocabulary(preprocessed: str) -> Vocabulary:
