@@ -87,18 +87,22 @@ class Residents:
 
     def keep(self, key: Hashable, resident: Resident | None) -> None:
         """After every job, also one that leaves nobody."""
+        leaving = []
         with self._lock:
             if resident:
                 self._kept[resident] = key
             most = min(self._wanted, max(1, problem_memory_bytes() // HOST_BYTES_EACH))
             while len(self._kept) > most or sum(each.kept_bytes for each in self._kept) > self._room_bytes:
                 del self._kept[oldest := next(iter(self._kept))]
-                oldest.close()
+                leaving.append(oldest)
             if self.processes:
                 self._stop_timer()
                 self._timer = threading.Timer(IDLE_SECONDS, self.clear)
                 self._timer.daemon = True
                 self._timer.start()
+        # It takes a tenth of a second, for which the other jobs on the device need not wait.
+        for each in leaving:
+            each.close()
 
     def clear(self) -> None:
         with self._lock:
