@@ -164,20 +164,19 @@ def serial(pairs: Sequence[Pair], options: argparse.Namespace) -> tuple[float, l
     paths = [(str(pair.problem), str(pair.submission)) for pair in pairs]
     ahead = usable_processors() // CORES_FOR_A_BUILD_AHEAD if options.device != "cpu" else 0
     path = os.pathsep.join([str(options.other.resolve()), os.environ.get("PYTHONPATH", "")])
-    with tempfile.TemporaryDirectory() as cache:
-        done = subprocess.run(
-            [sys.executable, "-P", "-c", SERIAL],
-            input=json.dumps(
-                [paths, options.device, options.modes, options.time_limit, cache, ahead, options.patience]
-            ),
-            env=os.environ | {"PYTHONPATH": path},
-            stdout=subprocess.PIPE,
-            text=True,
-            check=False,
-        )
-    start, *rows = map(json.loads, done.stdout.splitlines())
-    for pair, row in zip(pairs, rows, strict=False):
-        print(json.dumps({"file": pair.submission.name, "other": row}), file=options.out, flush=True)
+    command, environment = [sys.executable, "-P", "-c", SERIAL], os.environ | {"PYTHONPATH": path}
+    with (
+        tempfile.TemporaryDirectory() as cache,
+        subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as other,
+    ):
+        assert other.stdin and other.stdout
+        with other.stdin as given:
+            json.dump([paths, options.device, options.modes, options.time_limit, cache, ahead, options.patience], given)
+        lines, rows = map(json.loads, other.stdout), []
+        start = next(lines)
+        for pair, row in zip(pairs, lines, strict=False):
+            rows.append(row)
+            print(json.dumps({"file": pair.submission.name, "other": row}), file=options.out, flush=True)
     return start, rows
 
 

@@ -120,6 +120,15 @@ def judge_batch(
         journal.finish()
 
 
+def builds_at_once(devices: Sequence[Device], mode: Mode) -> int:
+    """A build for a GPU mostly runs two compilers. More builds would end no sooner, and would slow the running jobs."""
+    if not devices[0].platform.is_gpu:
+        return compilers_at_once()
+    # A timed job needs two cores to itself.
+    kept_cores = 2 * len(devices) if is_timed(mode, devices[0]) else 0
+    return max(1, min(compilers_at_once(), usable_processors() - kept_cores) // 2)
+
+
 class _Batch:
     def __init__(
         self,
@@ -159,7 +168,8 @@ class _Batch:
         for number, pair in enumerate(pairs):
             by_problem[pair.problem].append(number)
         if pairs:
-            self._builders = ThreadPoolExecutor(self._builds_at_once(self._devices_for(pairs[0].submission)), "build")
+            at_once = builds_at_once(self._devices_for(pairs[0].submission), self._mode)
+            self._builders = ThreadPoolExecutor(at_once, "build")
             for number in (number for numbers in by_problem.values() for number in numbers):
                 self._builders.submit(self._prepare, pairs[number], verdicts[number])
         return verdicts
@@ -180,12 +190,6 @@ class _Batch:
             board.threads.shutdown()
             for runner in board.runners:
                 runner.judge.close()
-
-    def _builds_at_once(self, devices: Sequence[Device]) -> int:
-        if not (devices[0].platform.is_gpu and is_timed(self._mode, devices[0])):
-            return compilers_at_once()
-        # A timed job needs two cores to itself, and a build mostly runs two compilers.
-        return max(1, min(compilers_at_once(), usable_processors() - 2 * len(devices)) // 2)
 
     def _prepare(self, pair: Pair, verdict: Future[Result]) -> None:
         with _passing_faults_to(verdict):

@@ -265,6 +265,18 @@ def test_a_device_is_given_the_job_whose_referee_it_has_warm_and_free():
     assert order(timed=True) == ["busy", "warm", "new", "elsewhere"]
 
 
+@pytest.mark.parametrize(
+    ("cores", "compilers", "gpus", "mode", "builds"),
+    [(16, 16, 1, "test", 8), (16, 16, 1, "ranked", 7), (64, 10, 4, "ranked", 5), (2, 2, 1, "ranked", 1)],
+)
+def test_builds_for_a_gpu_fill_the_cores_once_and_not_twice(monkeypatch, cores, compilers, gpus, mode, builds):
+    monkeypatch.setattr(running, "usable_processors", lambda: cores)
+    monkeypatch.setattr(running, "compilers_at_once", lambda: compilers)
+    gpu = Device(kind=DeviceKind.CUDA, name="H100", memory_bytes=80 << 30, capability=(9, 0))
+    assert running.builds_at_once([gpu] * gpus, Mode(mode)) == builds
+    assert running.builds_at_once([cpu_device()], Mode(mode)) == compilers
+
+
 def test_a_batch_takes_the_idle_gpus_of_one_board_or_the_one_that_is_named(monkeypatch):
     h100 = Device(kind=DeviceKind.CUDA, name="NVIDIA H100 80GB HBM3", memory_bytes=80 << 30)
     gpus = [replace(h100, uuid=uuid) for uuid in "abc"] + [replace(h100, name="NVIDIA T400", uuid="d")]
