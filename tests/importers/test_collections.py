@@ -216,6 +216,50 @@ def test_our_keys_keep_a_delta_rule_finite(importing, judge):
     assert (result.verdict, [note for note in result.notes if "NaN" in note.text]) == (ACCEPTED, [])
 
 
+def experts(inputs, reference):
+    fixed = {"num_experts": 64, "num_local_experts": 8, "top_k": 4}
+    definition = {
+        "name": "experts",
+        "axes": {"seq_len": {"type": "var"}} | {name: {"type": "const", "value": size} for name, size in fixed.items()},
+        "inputs": inputs,
+        "outputs": {"y": {"shape": ["seq_len"], "dtype": "float32"}},
+        "reference": f"import torch\n{reference}",
+    }
+    return {"definitions/moe/experts.json": json.dumps(definition)}
+
+
+@pytest.mark.parametrize("packed", [True, False])
+def test_our_routes_name_different_experts_and_carry_weights_if_they_are_packed(importing, judge, packed):
+    reference = f"""
+def run(routes):
+    ids = routes >> 16 if {packed} else routes
+    assert 0 <= ids.min() and ids.max() < 64 and ids.sort().values.diff().all()
+    weights = (routes & 0xFFFF).short().view(torch.bfloat16).float() if {packed} else torch.tensor([[0.25] * 4])
+    assert (weights.sum(1) - 1).abs().max() < 0.02
+    return (ids * weights).sum(1)
+"""
+    routes = {"shape": ["seq_len", "top_k"], "dtype": "int32", "description": "Packed ids." if packed else "Ids."}
+    (imported,) = importing(experts({"topk_ids": routes}, reference))
+    result = judge.judge(load_problem(imported.folder), Submission("a.py", b"ModelNew = Model"), mode="test")
+    assert result.verdict is ACCEPTED, result.message
+
+
+def test_our_tokens_reach_the_local_experts_in_every_call(importing, judge):
+    reference = """
+def run(logits, bias):
+    scores, ids = (logits.sigmoid() + bias).topk(4)
+    assert (ids < 8).any() and len(ids.unique()) > 32
+    return (scores * (ids < 8)).sum(1)
+"""
+    inputs = {
+        "routing_logits": {"shape": ["seq_len", "num_experts"], "dtype": "float32"},
+        "routing_bias": {"shape": ["num_experts"], "dtype": "bfloat16"},
+    }
+    (imported,) = importing(experts(inputs, reference))
+    result = judge.judge(load_problem(imported.folder), Submission("a.py", b"ModelNew = Model"), mode="test")
+    assert result.verdict is ACCEPTED, result.message
+
+
 @pytest.mark.parametrize(
     ("files", "reason"),
     [

@@ -246,8 +246,9 @@ def _own_workloads(definition: _Definition) -> list[_Workload] | None:
 
 
 def _stand_in(definition: _Definition, name: str) -> str | None:
-    shape = _shape(definition.inputs[name])
-    return shape and stand_ins.tensor(name, shape, definition.inputs[name].dtype, list(definition.axes))
+    each = definition.inputs[name]
+    shape = _shape(each)
+    return shape and stand_ins.tensor(name, shape, each.dtype, list(definition.axes), each.description or "")
 
 
 def _usable(
