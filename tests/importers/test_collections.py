@@ -216,6 +216,21 @@ def test_our_keys_keep_a_delta_rule_finite(importing, judge):
     assert (result.verdict, [note for note in result.notes if "NaN" in note.text]) == (ACCEPTED, [])
 
 
+@pytest.mark.parametrize("reference", ["def run(b, a):\n    return a - b", "def run(x, y):\n    return x - y"])
+def test_a_reference_gets_its_inputs_by_name_where_it_has_their_names(importing, judge, reference):
+    vector = {"shape": ["n"], "dtype": "float32"}
+    difference = {
+        "name": "difference",
+        "axes": {"n": {"type": "var"}},
+        "inputs": {"a": vector, "b": vector},
+        "outputs": {"c": vector},
+        "reference": reference,
+    }
+    (imported,) = importing({"definitions/op/difference.json": json.dumps(difference)})
+    solution = Submission("a.py", b"def run(first, second):\n    return first - second")
+    assert judge.judge(load_problem(imported.folder), solution, mode="test").verdict is ACCEPTED
+
+
 def experts(inputs, reference):
     fixed = {"num_experts": 64, "num_local_experts": 8, "top_k": 4}
     definition = {
