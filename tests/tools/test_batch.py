@@ -33,6 +33,7 @@ from kerneljudge.judge.batch.running import judge_batch
 from kerneljudge.judge.platforms.cpu import cpu_device
 from kerneljudge.judge.platforms.cuda import CudaPlatform
 from kerneljudge.judge.platforms.emulated import has_gpu_kernels
+from tests.builder.samples import H100
 from tests.tools.samples import CASES
 
 PROBLEM = (CASES / "affine.py").read_text()
@@ -272,8 +273,7 @@ def test_a_device_is_given_the_job_whose_referee_it_has_warm_and_free():
 def test_builds_for_a_gpu_fill_the_cores_once_and_not_twice(monkeypatch, cores, compilers, gpus, mode, builds):
     monkeypatch.setattr(running, "usable_processors", lambda: cores)
     monkeypatch.setattr(running, "compilers_at_once", lambda: compilers)
-    gpu = Device(kind=DeviceKind.CUDA, name="H100", memory_bytes=80 << 30, capability=(9, 0))
-    assert running.builds_at_once([gpu] * gpus, Mode(mode)) == builds
+    assert running.builds_at_once([H100] * gpus, Mode(mode)) == builds
     assert running.builds_at_once([cpu_device()], Mode(mode)) == compilers
 
 

@@ -64,7 +64,7 @@ def sizes_of(free: Sequence[str], fixed: Mapping[str, int]) -> list[dict[str, in
     return workloads
 
 
-def tensor(name: str, shape: str, dtype: str, axes: Sequence[str], description: str = "") -> str | None:
+def tensor(name: str, shape: str, dtype: str, axes: Sequence[str], description: str) -> str | None:
     """An expression for an input that has a meaning, if its name tells which."""
     if "packed" in description.lower() and f"packed {name}" in _TENSORS:
         name = f"packed {name}"
