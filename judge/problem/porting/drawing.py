@@ -18,7 +18,10 @@ def random_tensor(shape, dtype):
     if dtype.startswith("float4"):
         return tensor.view(torch.uint8).random_(0, 256).view(tensor.dtype)
     if dtype.startswith("float8"):
-        return random_tensor(shape, "float32").clamp(-2, 2).to(tensor.dtype)
+        # In parts, since a large model's weights would not fit as float32.
+        for part in tensor.flatten().split(2**24):
+            part.copy_(random_tensor(part.shape, "float32").clamp_(-2, 2))
+        return tensor
     if tensor.is_floating_point():
         return tensor.normal_()
     ranges = {"bool": (0, 2), "int8": (-128, 128), "uint8": (0, 256)}
