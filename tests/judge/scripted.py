@@ -44,7 +44,7 @@ with cuda_bindings():
 SWITCHES_US = 280.0
 REVEAL_US, CAPTURE_US = 80.0, 10.0
 # What a signal after the work adds to a call.
-LATE_US = 5.0
+LATE_US, EMPTY_KERNEL_US = 5.0, 1.0
 OUTPUT_BYTES = 4096
 SIGNALS = (Signal.EARLY, Signal.LATE, Signal.SERIAL)
 REFERENCE = f"""
@@ -162,7 +162,8 @@ class Gpu:
         assert player.model is not Role.SUBMISSION, "A contestant could have made the switches look longer."
         self._now += 0.001
         switches_us = self.switches_us + self.second_switches_us * (player.role is Role.SUBMISSION)
-        return Stamps(reveal_us=REVEAL_US * (1.09 if self._wiping_us else 1), play_us=switches_us + self._wiping_us)
+        play_us = EMPTY_KERNEL_US + switches_us + self._wiping_us
+        return Stamps(reveal_us=REVEAL_US * (1.09 if self._wiping_us else 1), play_us=play_us)
 
     def wipe(self, seconds):
         """As the driver does with the memory of a process that has ended."""

@@ -54,8 +54,8 @@ def test_no_time_is_under_a_microsecond():
 @pytest.mark.parametrize(
     ("submission", "signal", "time_us", "samples"),
     [
-        pytest.param(Program(us=990), "early", 990, 56, id="short"),
-        pytest.param(Program(us=1010), "late", 1010 + LATE_US, 56, id="long"),
+        pytest.param(Program(us=1390), "early", 1390, 56, id="short"),
+        pytest.param(Program(us=1410), "late", 1410 + LATE_US, 56, id="long"),
         pytest.param(Program(waiting_calls=EVERY_CALL), "late", 100 + LATE_US + SWITCHES_US, 56, id="waits"),
         pytest.param(Program(waiting_calls={30}), "late", 100 + LATE_US, 112, id="waits once"),
         pytest.param(Program(needs="late"), "late", 100 + LATE_US, 112, id="cut off by the early signal"),

@@ -13,7 +13,7 @@ import pytest
 from kerneljudge.contest.settings import Settings
 from kerneljudge.contest.site import Site
 from kerneljudge.moved import MODULES, NAMES
-from tests.judge.scripted import Gpu, cuda_bindings
+from tests.judge.scripted import EMPTY_KERNEL_US, Gpu, cuda_bindings
 from tests.released.surface import interfaces
 
 RELEASES = sorted(Path(__file__).parent.glob("*.txt"))
@@ -75,7 +75,7 @@ def test_every_name_imports_from_where_it_was(release):
 def test_an_empty_call_still_gives_microseconds():
     with cuda_bindings():
         _, empty_call = find("kerneljudge.judge.referee.gpu_clock:GpuClock.empty_call")
-    assert empty_call(Gpu(switches_us=280), SimpleNamespace(model=None, role=None)) == 280
+    assert empty_call(Gpu(switches_us=280), SimpleNamespace(model=None, role=None)) == 280 + EMPTY_KERNEL_US
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.stem)

@@ -102,11 +102,11 @@ class GpuClock:
         return Sample(captured_answer(copies, places, draw), places, stamps, counted, answer.waited_at)
 
     def empty_call(self, player: PlayerHandle) -> float:
-        """The time of an empty kernel, which is that of the two context switches."""
+        """The time of an empty kernel and the two context switches."""
         return self.empty_stamps(player).play_us
 
     def empty_stamps(self, player: PlayerHandle) -> Stamps:
-        """Its play is just the two context switches, and its reveal just the flush."""
+        """Its play is just an empty kernel and the two context switches, and its reveal just the flush."""
         call = Call(number=next(_NUMBERS), signal=Signal.EARLY, arguments=None)
         player.send(call)
         player.receive(Ready)

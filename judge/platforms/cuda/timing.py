@@ -32,11 +32,12 @@ CONFIRMING_CALLS = 4
 # calls must be lucky to forge a median. The reference is trusted, and its long calls hardly vary.
 SERIES_SECONDS, FEWEST_WANTED = 0.1, 13
 REFERENCE_SERIES_SECONDS, REFERENCE_FEWEST_WANTED = 0.05, 5
-# Half of the time slice, after which the GPU goes back to the referee whether or not the player is done.
-LONGEST_EARLY_US = 1000.0
+# After a time slice of 2 ms the GPU goes back to the referee, whether or not the player is done. This is well short of
+# that, and long enough that the late signal adds under 0.5%.
+LONGEST_EARLY_US = 1400.0
 # Two switches never take less. Under MPS there are none.
 SHORTEST_SWITCHES_US = 15.0
-# The clock cannot tell shorter times apart, and a speedup must not divide by zero.
+# What an empty kernel takes. The clock cannot tell shorter times apart, and a speedup must not divide by zero.
 SHORTEST_US = 1.0
 
 
@@ -73,7 +74,7 @@ class GpuTiming:
         """Each context has its own constant, measured while the player has run no code of a contestant."""
         assert player.model is not Role.SUBMISSION
         # With the early signal, the smaller of the two. Else a cheat would ask for late and signal early.
-        switches_us = statistics.median(stamps.play_us for stamps in self._quiet_empty_calls(player))
+        switches_us = statistics.median(stamps.play_us for stamps in self._quiet_empty_calls(player)) - SHORTEST_US
         if switches_us < SHORTEST_SWITCHES_US:
             text = say("This GPU runs several contexts at once, as under MPS, so its clock cannot be trusted.")
             raise Rejection(Verdict.JUDGE_ERROR, text)
