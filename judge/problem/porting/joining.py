@@ -14,6 +14,7 @@ from kerneljudge.judge.text import say
 # Some licences ask that a changed file says so.
 _NOTICE = "# `kerneljudge problem import` has joined the files below, and changed their imports, seeds and device."
 _PRELUDE = '''
+import functools
 import sys
 from contextlib import contextmanager
 from random import getrandbits
@@ -122,6 +123,14 @@ def _edits(tree: ast.Module, own: Collection[str]) -> Iterator[Edit]:
             case ast.Call(func=ast.Attribute(attr="cuda") as method, args=[], keywords=[]):
                 last, end = _end(method)
                 yield last, end - len("cuda"), *_end(node), "to(JUDGE_DEVICE)"
+            case ast.Call(
+                func=ast.Attribute(
+                    value=ast.Name(id="nn") | ast.Attribute(value=ast.Name(id="torch"), attr="nn"), attr="Linear"
+                ) as layer,
+                args=arguments,
+            ) if len(arguments) < 4:
+                # Some references build their layers in every call. On the host, large ones take seconds to draw.
+                yield _replacing(layer, f"functools.partial({ast.unparse(layer)}, device=JUDGE_DEVICE)")
             case ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name)) if name in _SEEDERS:
                 for seed in [*node.args, *(each.value for each in node.keywords if each.arg == "seed")][:1]:
                     yield seed.lineno, seed.col_offset, seed.lineno, seed.col_offset, "fresh_seed("
