@@ -11,7 +11,8 @@ from kerneljudge.judge.engine import Judge, unsuitable
 from kerneljudge.judge.languages import Language, languages_in
 from kerneljudge.judge.problem import KnownSolution, Problem
 from kerneljudge.judge.problem.findings import Finding, Reason
-from kerneljudge.judge.result import Result
+from kerneljudge.judge.result import Result, Verdict
+from kerneljudge.judge.submission import Submission
 from kerneljudge.judge.text import Text, say
 from kerneljudge.judge.validation.baseline import Baseline, compiled_baseline
 from kerneljudge.judge.validation.inspection import inspect
@@ -40,6 +41,8 @@ def check_problem(
         building = [pool.submit(build_solution, judge, problem, solution) for solution in runnable]
         try:
             inspection = inspect(judge, problem, progress)
+            if inspection.found.is_tight:
+                inspection.found.refusals.extend(_no_room_for_the_reference(judge, problem, progress))
             # No verdict means anything on an unsound problem. All builds end first, or they would disturb the clock.
             builds = [] if inspection.found.refusals else [build.result() for build in building]
         finally:
@@ -66,6 +69,15 @@ def check_problem(
         seconds=time.monotonic() - started,
         log=inspection.log + "".join(result.log for each, result in results.items() if result.verdict != each.expected),
     )
+
+
+def _no_room_for_the_reference(judge: Judge, problem: Problem, progress: Callable[[Text], None]) -> Iterator[Finding]:
+    itself = Submission("reference_itself.py", b"ModelNew = Model")
+    progress(say("Judging $file", file=problem.reference))
+    lenient = replace(problem, own_kernel=False, forbidden_libraries=())
+    if judge.judge(lenient, itself, mode="test").verdict is Verdict.MEMORY_LIMIT:
+        text = say("It does not fit in this device's memory, beside the judge's copies. Make its sizes smaller.")
+        yield Finding(reason=Reason.DOES_NOT_FIT, text=text)
 
 
 def _wrong_verdicts(results: Mapping[KnownSolution, Result]) -> Iterator[Finding]:

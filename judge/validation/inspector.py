@@ -73,7 +73,7 @@ def _inspect(job: Inspect, controller: Channel) -> Inspected:
         found.refusals.append(Finding(reason=Reason.DOES_NOT_FIT, text=text, case=name))
     if all(finding.reason.is_weakness for finding in found.refusals):
         try:
-            job.device.platform.load("schedule").plan(tasks)
+            found.is_tight = not job.device.platform.load("schedule").plan(tasks).buffer_each
         except Rejection as rejection:
             found.refusals.extend(Finding(reason=Reason.DOES_NOT_FIT, text=text) for text in rejection.explanation)
     return found

@@ -30,6 +30,8 @@ class Inspected(Message, kw_only=True):
     # A rough time for each timed case.
     reference_us: dict[str, float] = field(default_factory=dict)
     trace: Trace | None = None
+    # Whether the device has so little memory to spare that only a run tells if a player can hold the reference.
+    is_tight: bool = False
 
 
 class Fault(Message):

@@ -77,6 +77,8 @@ class Task(Oracle):
         self.runtime = runtime_of(device.platform.name)
         self._allclose = case.allclose or (allclose if case.tolerance is None else None)
         self.has_checker = callable(getattr(module, "check_output", None))
+        # The most that `check_output` and its copies held for the reference's own output, where the device counts it.
+        self.checker_bytes = 0
         self.bounds: list[Bound] = []
         self.calibrations = 0
         # The parts for which float64 computes another function.
@@ -119,8 +121,9 @@ class Task(Oracle):
         """About what the referee holds at most while it makes one draw."""
         weights = self.weight_bytes if self.weight_bytes > LARGE_WEIGHT_BYTES else 0
         copies = self.changed_bytes + sum(size for size in self._storage_bytes if size <= LARGE_STORAGE_BYTES)
-        plain = self.input_bytes + min(copies, self.input_bytes) + self.working_bytes + weights
-        plain += (self.input_bytes + 2 * self.output_bytes) * self.has_checker
+        working = self.working_bytes + (self.input_bytes + 2 * self.output_bytes) * self.has_checker
+        working = max(working, self.output_bytes + self.checker_bytes)
+        plain = self.input_bytes + min(copies, self.input_bytes) + working + weights
         return (
             plain
             if self.truth is Truth.REFERENCE

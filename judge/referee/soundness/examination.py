@@ -50,9 +50,13 @@ def check_reference(task: Task) -> Draw:
     """All that a case which is not timed must meet. There a trivial answer, as for a size of 1, gains nothing."""
     draw = _draw(task)
     again, checked = task.run_reference(draw.arguments), task.checked_parts(draw)
-    if checked and len(again) == len(draw.expected) and (complaint := task.complaint(again, draw)):
-        text = say("check_output does not accept the reference's own output. $reason", reason=complaint)
-        raise Rejection(Verdict.PROBLEM_ERROR, text)
+    if checked and len(again) == len(draw.expected):
+        with task.runtime.peak_memory() as peak:
+            complaint = task.complaint(again, draw)
+        task.checker_bytes = peak[0]
+        if complaint:
+            text = say("check_output does not accept the reference's own output. $reason", reason=complaint)
+            raise Rejection(Verdict.PROBLEM_ERROR, text)
     repeats = map(_repeats, again[checked:], draw.expected[checked:], task.bounds[checked:])
     if len(again) != len(draw.expected) or not all(repeats):
         text = say(
