@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from kerneljudge.judge.text import Text
+from kerneljudge.judge.text import Text, say
 
 
 class Reason(StrEnum):
@@ -42,3 +42,8 @@ class Finding:
 
     def __str__(self) -> str:
         return str(self.text)
+
+
+def does_not_fit(case: str | None = None) -> Finding:
+    text = say("It does not fit in this device's memory, beside the judge's copies. Make its sizes smaller.")
+    return Finding(reason=Reason.DOES_NOT_FIT, text=text, case=case)

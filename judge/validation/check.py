@@ -10,7 +10,7 @@ from kerneljudge.judge.device import Device
 from kerneljudge.judge.engine import Judge, unsuitable
 from kerneljudge.judge.languages import Language, languages_in
 from kerneljudge.judge.problem import KnownSolution, Problem
-from kerneljudge.judge.problem.findings import Finding, Reason
+from kerneljudge.judge.problem.findings import Finding, Reason, does_not_fit
 from kerneljudge.judge.result import Result, Verdict
 from kerneljudge.judge.submission import Submission
 from kerneljudge.judge.text import Text, say
@@ -76,8 +76,7 @@ def _no_room_for_the_reference(judge: Judge, problem: Problem, progress: Callabl
     progress(say("Judging $file", file=problem.reference))
     lenient = replace(problem, own_kernel=False, forbidden_libraries=())
     if judge.judge(lenient, itself, mode="test").verdict is Verdict.MEMORY_LIMIT:
-        text = say("It does not fit in this device's memory, beside the judge's copies. Make its sizes smaller.")
-        yield Finding(reason=Reason.DOES_NOT_FIT, text=text)
+        yield does_not_fit()
 
 
 def _wrong_verdicts(results: Mapping[KnownSolution, Result]) -> Iterator[Finding]:

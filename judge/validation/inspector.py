@@ -5,7 +5,7 @@ import traceback
 
 import torch
 
-from kerneljudge.judge.problem.findings import Finding, Reason
+from kerneljudge.judge.problem.findings import Finding, Reason, does_not_fit
 from kerneljudge.judge.referee.checking.rejection import Rejection, problem_code
 from kerneljudge.judge.referee.checking.task import Task
 from kerneljudge.judge.referee.soundness.examination import (
@@ -69,8 +69,7 @@ def _inspect(job: Inspect, controller: Channel) -> Inspected:
         text = say("The reference faulted on the GPU: $error", error=str(error).partition("\n")[0])
         found.refusals.append(Finding(reason=Reason.REFERENCE_FAILS, text=text, case=name))
     except torch.OutOfMemoryError:
-        text = say("It does not fit in this device's memory, beside the judge's copies. Make its sizes smaller.")
-        found.refusals.append(Finding(reason=Reason.DOES_NOT_FIT, text=text, case=name))
+        found.refusals.append(does_not_fit(name))
     if all(finding.reason.is_weakness for finding in found.refusals):
         try:
             found.is_tight = not job.device.platform.load("schedule").plan(tasks).buffer_each
