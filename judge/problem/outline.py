@@ -56,6 +56,13 @@ def outline(filename: str, source: bytes) -> Outline:
     return Outline(frozenset(_global_names(tree)), numbers)
 
 
+def parameter_lists(filename: str, source: bytes, function: str) -> Iterator[list[str]]:
+    """The names of the plain parameters, for each top-level definition of that function."""
+    for statement in parse_python(filename, source).body:
+        if isinstance(statement, ast.FunctionDef) and statement.name == function:
+            yield [parameter.arg for parameter in statement.args.args]
+
+
 def _global_names(tree: ast.Module) -> Iterator[str]:
     waiting: list[ast.AST] = [tree]
     while waiting:

@@ -1,6 +1,5 @@
 """SOL-ExecBench and flashinfer-bench: a definition as JSON, and its workloads as JSON Lines."""
 
-import ast
 import hashlib
 import math
 from collections.abc import Iterator
@@ -16,7 +15,7 @@ from kerneljudge.judge.problem.formula import FormulaError, evaluate
 from kerneljudge.judge.problem.importers import Importer
 from kerneljudge.judge.problem.loading import slugify
 from kerneljudge.judge.problem.model import DATA_FOLDER, STARTERS_FOLDER, ProblemError
-from kerneljudge.judge.problem.outline import outline, parse_python
+from kerneljudge.judge.problem.outline import outline, parameter_lists
 from kerneljudge.judge.problem.porting import stand_ins
 from kerneljudge.judge.problem.porting.documents import (
     EMULATED_ELEMENTS,
@@ -376,12 +375,9 @@ def _reference(definition: _Definition, *, by_names: bool, checked: bool, own_ca
 
 def _in_order_of_run(inputs: list[str], source: bytes) -> list[str]:
     """Some published references take the inputs under their own names, but in another order than the definition's."""
-    for statement in parse_python("reference", source).body:
-        if isinstance(statement, ast.FunctionDef) and statement.name == "run":
-            parameters = [parameter.arg for parameter in statement.args.args]
-            if sorted(parameters) == sorted(inputs):
-                return parameters
-    return inputs
+    return next(
+        (each for each in parameter_lists("reference", source, "run") if sorted(each) == sorted(inputs)), inputs
+    )
 
 
 def _shape(tensor: _Tensor) -> str | None:

@@ -12,7 +12,7 @@ from kerneljudge.judge.problem.authoring import Draft
 from kerneljudge.judge.problem.importers import Importer, Unfinished
 from kerneljudge.judge.problem.loading import slugify
 from kerneljudge.judge.problem.model import STARTERS_FOLDER, ProblemError
-from kerneljudge.judge.problem.outline import parse_python
+from kerneljudge.judge.problem.outline import parameter_lists, parse_python
 from kerneljudge.judge.problem.porting.documents import (
     EMULATED_FLOPS,
     MAX_CASES,
@@ -238,8 +238,7 @@ def _declaration(parameter: _Parameter, *, is_extra: bool) -> str:
 
 
 def _takes(solution: bytes, count: int) -> bool:
-    functions = (node for node in parse_python("torch.py", solution).body if isinstance(node, ast.FunctionDef))
-    return any(each.name == "solution" and len(each.args.args) == count for each in functions)
+    return any(len(each) == count for each in parameter_lists("torch.py", solution, "solution"))
 
 
 def _starters(parameters: list[_Parameter]) -> dict[str, str]:
