@@ -1,6 +1,8 @@
 import pytest
+import torch
 
 from kerneljudge.judge.problem.porting.joining import join
+from tests.importers.formats import GPU_MODE
 
 
 @pytest.mark.parametrize(
@@ -21,3 +23,20 @@ def test_a_layer_is_built_on_the_judges_device_unless_it_names_another(layer, de
     weight = names["build"]().weight
 
     assert (weight.device.type, weight.shape) == (device, (3, 4))
+
+
+@pytest.mark.parametrize(
+    ("draw", "device"), [("torch.randn(F)", "meta"), ("torch.tensor(torch.randn(F).numpy())", "cpu")]
+)
+def test_the_input_that_shows_the_outputs_types_is_drawn_on_the_device_if_it_can_be(importing, draw, device):
+    reference = (
+        f"import torch\ndrawn = []\ndef generate_input(F, seed): return {draw}\n"
+        "def ref_kernel(x): return drawn.append(x.device.type) or x.half()\n"
+        "def check_implementation(x, y): return True\n"
+    )
+    (outcome,) = importing(GPU_MODE | {"set/shelf/damp_py/reference.py": reference})
+    names = {"__name__": __name__}
+    exec((outcome.folder / "reference.py").read_text(), names)
+    names |= {"JUDGE_DEVICE": "meta", "case_sizes": lambda: {"F": 3}}
+
+    assert (names["get_init_inputs"](), names["drawn"]) == ([[torch.float16]], [device])

@@ -55,7 +55,12 @@ def get_inputs():
 
 def get_init_inputs():
     """float64 from narrower inputs is only the reference's way to be exact, so a submission need not produce it."""
-    (data,) = get_inputs()
+    try:
+        # As the judge draws. On the host, a large input takes many seconds.
+        with torch.device(JUDGE_DEVICE):
+            (data,) = get_inputs()
+    except (RuntimeError, TypeError):
+        (data,) = get_inputs()
     given, returned = (
         [leaf.dtype for leaf in _pytree.tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
         for tree in (data, ref_kernel(data))
