@@ -24,10 +24,10 @@ _PREFERRED_STEMS = ("submission", "solution", "main", "__init__")
 class Convention(ABC):
     """All of this works without torch."""
 
-    name: ClassVar[str]
+    name: str
     # The name that a submission defines, and how a file's text shows that it does.
-    entry: ClassVar[str]
-    definition: ClassVar[re.Pattern[bytes]]
+    entry: str
+    definition: re.Pattern[bytes]
     # Whether the entry is a function in a compiled file, and not a name in a Python file.
     compiled: ClassVar[bool]
     # Where a submission fits several conventions, or none, the lowest is taken.
@@ -36,6 +36,19 @@ class Convention(ABC):
     on_request: ClassVar[bool] = False
     # More names under which its submissions import the reference.
     modules: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """All that a submission must define."""
+        return (self.entry,)
+
+    def for_functions(self, names: Sequence[str]) -> "Convention":
+        """As it is for a problem whose `function` has these names."""
+        return self
+
+    def entry_in(self, submitted: Mapping[str, Any]) -> Any:
+        """What `adapt` takes from a Python file's globals."""
+        return submitted[self.entry]
 
     def is_defined_in(self, name: str, source: bytes) -> bool:
         return self.compiled == is_compiled(name) and bool(self.definition.search(source))
@@ -52,7 +65,7 @@ class Convention(ABC):
         return {}
 
     def missing(self, file: str) -> Text:
-        return say("$file does not define $names.", file=file, names=self.entry)
+        return say("$file does not define $names.", file=file, names=", ".join(self.names))
 
     def with_wrapper(self, problem: Problem, main: str, source: bytes, *, cuda: bool) -> dict[str, bytes]:
         """For a compiled entry: the main file with the code that calls it, and the headers that this code needs."""
@@ -72,10 +85,12 @@ def all_conventions() -> tuple[Convention, ...]:
 def convention_of(main: str, files: Mapping[str, bytes], function: str | None = None) -> Convention:
     """`function` is the problem's. A Python file may take its entry from another file of its zip, so a mention there
     is the second choice."""
-    offered = (each for each in all_conventions() if each.entry == function or not each.on_request)
+    asked = re.findall(r"\w+", function or "")
+    known = (each.for_functions(asked) for each in all_conventions())
+    offered = (each for each in known if each.entry in asked or not each.on_request)
     fitting = [each for each in offered if each.compiled == is_compiled(main)]
     defined = (each for each in fitting if each.is_defined_in(main, files.get(main, b"")))
-    fitting_first = sorted(fitting, key=lambda each: each.entry != function)
+    fitting_first = sorted(fitting, key=lambda each: each.entry not in asked)
     mentioned = (each for each in fitting_first if any(each.entry.encode() in source for source in files.values()))
     return next(itertools.chain(defined, mentioned), fitting_first[0])
 
@@ -86,7 +101,8 @@ def python_definition(name: str) -> re.Pattern[bytes]:
 
 
 def convention_named(name: str) -> Convention:
-    return next(each for each in all_conventions() if each.name == name)
+    kind, *functions = re.findall(r"\w+", name)
+    return next(each for each in all_conventions() if each.name.partition(":")[0] == kind).for_functions(functions)
 
 
 def defines_entry(name: str, source: bytes) -> bool:

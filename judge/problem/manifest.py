@@ -99,7 +99,7 @@ class Manifest(Table, frozen=True, kw_only=True):
     training: bool = False
     scratch: Annotated[tuple[Annotated[str, Meta(min_length=1, max_length=200)], ...], Meta(max_length=64)] = ()
     torch_compile: bool = False
-    function: Annotated[str, Meta(pattern=r"^[A-Za-z_]\w{0,63}$")] | None = None
+    function: Annotated[str, Meta(pattern=r"^[A-Za-z_]\w{0,63}(, ?[A-Za-z_]\w{0,63}){0,7}$")] | None = None
     entry: Annotated[tuple[Annotated[str, Meta(max_length=500)], ...], Meta(max_length=64)] = ()
     allclose: AllcloseTable | None = None
     limits: LimitsTable = LimitsTable()

@@ -125,7 +125,8 @@ class Problem:
     own_kernel: bool = False
     forbidden_libraries: tuple[str, ...] = ()
     minimum_capability: tuple[int, int] | None = None
-    # What a submission may define in place of ModelNew, such as "custom_kernel". It names a convention's entry.
+    # What a submission may define in place of ModelNew, such as "custom_kernel". It names a convention's entry, or
+    # functions of the reference, with commas between them.
     function: str | None = None
     # The parameters of `solve` in a plain .cu or .cpp submission, each `C declaration = Python expression`.
     entry: tuple[str, ...] = ()

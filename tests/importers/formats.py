@@ -72,6 +72,41 @@ def custom_kernel(data: input_t) -> output_t:
     "set/shelf/damp_py/solutions/wrong/no_gain.py": "custom_kernel = lambda data: data[0] / (1 + data[0].abs())\n",
 }
 
+# A task with an evaluator of its own.
+TWO_FUNCTIONS = {
+    "class/swell_py/task.yml": "tests:\n  - {width: 5}\nbenchmarks:\n  - {width: 700}\n",
+    "class/swell_py/eval.py": "ROWS = 2 * 4\nraise SystemExit(generate_inputs(ROWS, width))\n",
+    "class/swell_py/reference.py": """\
+import torch
+
+ATOL, RTOL = 1e-5, 1e-6
+
+
+def generate_inputs(rows, width, seed=1):
+    torch.manual_seed(seed)
+    return torch.randn(rows, width, device="cuda"), torch.randn(rows, 1, device="cuda")
+
+
+def reference_forward(x):
+    return x.sin().sum(1)
+
+
+def reference_backward(x, upstream):
+    return x.cos() * upstream
+""",
+    "class/swell_py/submission.py": """\
+import torch
+
+
+def swell_forward(x):
+    return torch.sin(x).sum(1)
+
+
+def swell_backward(x, upstream):
+    return upstream * torch.cos(x)
+""",
+}
+
 LEETGPU = {
     "core/challenge_base.py": "class ChallengeBase:\n    pass\n",
     "medium/3_tally/challenge.html": """\

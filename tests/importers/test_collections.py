@@ -10,7 +10,16 @@ from kerneljudge.judge.problem import problem_from_files
 from kerneljudge.judge.problem.vetting import vet
 from kerneljudge.judge.result import Flag
 from kerneljudge.judge.submission import SubmissionError
-from tests.importers.formats import DEFINITION, GPU_MODE, LEETGPU, TENSARA, json_solution, sol_execbench, workload
+from tests.importers.formats import (
+    DEFINITION,
+    GPU_MODE,
+    LEETGPU,
+    TENSARA,
+    TWO_FUNCTIONS,
+    json_solution,
+    sol_execbench,
+    workload,
+)
 from tests.problems.sources import reference
 
 ACCEPTED, WRONG = Verdict.ACCEPTED, Verdict.WRONG_ANSWER
@@ -35,6 +44,7 @@ def outcomes(importing):
         | under("c", TENSARA)
         | under("d", sol_execbench(workload(max_atol=1e-5, max_rtol=0, required_matched_ratio=0.9)))
         | under("e", sol_execbench(workload(max_atol=1e-5, max_rtol=0, max_error_cap=0.5), name="capped"))
+        | under("f", TWO_FUNCTIONS)
         | under("two", changed(LEETGPU, CHALLENGE, "num_gpus = 1", "num_gpus = 2"))
         | under("writes", changed(LEETGPU, CHALLENGE, "import ctypes", f"open({__file__ + '.x'!r}, 'w')"))
     )
@@ -46,7 +56,7 @@ def problems(outcomes):
 
 
 def test_a_collections_helpers_are_no_failures_and_its_code_is_confined(outcomes, problems):
-    assert list(problems) == ["damp-v2", "3-tally", "spread", "pick-rows", "capped"]
+    assert list(problems) == ["damp-v2", "3-tally", "spread", "pick-rows", "capped", "swell"]
     several, confined = (str(each.error) for each in outcomes if each.error)
     assert "several GPUs" in several
     assert confined.startswith("Its code failed to list its cases")
@@ -126,7 +136,29 @@ void go(torch::Tensor x, torch::Tensor index, double gain, torch::Tensor y, torc
 }
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("go", &go); }
 """
+SWELL = TWO_FUNCTIONS["class/swell_py/submission.py"]
+KEEPS_AND_OVERWRITES = """\
+def swell_forward(x):
+    global slope
+    slope = x.cos()
+    return x.sin_().sum(1)
+def swell_backward(x, upstream):
+    return slope * upstream
+"""
 SUBMISSIONS = [
+    ("swell", "a.py", KEEPS_AND_OVERWRITES, ACCEPTED, ""),
+    ("swell", "starters/submission.py", None, ACCEPTED, ""),
+    (
+        "swell",
+        "a.py",
+        "import reference\n" + SWELL.replace("torch.sin(x).sum(1)", "reference.swell_forward(x)"),
+        ACCEPTED,
+        "",
+    ),
+    ("swell", "a.py", SWELL.replace("sin", "tanh"), WRONG, "rows=8 width=5"),
+    ("swell", "a.py", SWELL.replace("upstream * ", ""), WRONG, "rows=8 width=5"),
+    ("swell", "a.py", SWELL.replace("swell_forward", "a"), Verdict.COMPILE_ERROR, "swell_forward, swell_backward"),
+    ("swell", "a.py", SWELL.replace("swell_backward", "a"), Verdict.COMPILE_ERROR, "swell_forward, swell_backward"),
     ("pick-rows", "a.json", json_solution("a.cpp::go", {"a.cpp": BOUND, "two.h": "#define TWO 2"}), ACCEPTED, ""),
     ("damp-v2", "solutions/accepted/buffer.py", None, ACCEPTED, ""),
     ("damp-v2", "solutions/wrong_answer/no_gain.py", None, WRONG, "it is not damped"),
@@ -160,6 +192,12 @@ def test_submissions_are_judged_as_they_are_written_there(judge, problems, slug,
     assert (result.verdict, words in result.message) == (verdict, True), result.message
     # Three of these problems seed themselves, which would make them weak.
     assert Flag.WEAK_PROBLEM not in result.flags, result.notes
+
+
+def test_a_function_that_the_reference_never_calls_cannot_be_accepted(judge):
+    problem = problem_from_files("plain", {"reference.py": reference(), "problem.toml": b'function = "bend"'})
+    result = judge.judge(problem, Submission("a.py", b"def bend(x):\n    return x\n"), mode="test")
+    assert (result.verdict, "calls no such function" in result.message) == (Verdict.COMPILE_ERROR, True)
 
 
 def test_other_problems_still_ask_for_model_new(judge):
@@ -283,6 +321,7 @@ def run(logits, bias):
         (changed(GPU_MODE, "set/shelf/utils.py", "import torch", "import absent_one"), "missing: absent_one"),
         (changed(GPU_MODE, "set/shelf/utils.py", "def near", "def ref_kernel"), "both define ref_kernel"),
         (changed(GPU_MODE, TASK, "../utils.py", "../../../outside.py") | {"outside.py": ""}, "no Python file of the"),
+        (changed(TWO_FUNCTIONS, "class/swell_py/reference.py", "ATOL", "A"), "evaluator of its own"),
         (changed(GPU_MODE, TASK, "tests:", "tests: ["), "task.yml cannot be read"),
         (changed(GPU_MODE, TASK, "tests:", "a: &a [1]\nb: [*a, *a]\ntests:"), "aliases"),
         (sol_execbench(workload("../blob/index.safetensors")), "is not in the collection"),

@@ -1,11 +1,13 @@
 """GPU MODE's reference-kernels: a `task.yml` that lists the problem's files, its tests and its benchmarks."""
 
+import ast
 import contextlib
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from kerneljudge.judge.files import read_file
 from kerneljudge.judge.problem.authoring import Draft
@@ -13,7 +15,7 @@ from kerneljudge.judge.problem.importers import Importer
 from kerneljudge.judge.problem.loading import slugify
 from kerneljudge.judge.problem.manifest import Sizes
 from kerneljudge.judge.problem.model import STARTERS_FOLDER, ProblemError
-from kerneljudge.judge.problem.outline import outline
+from kerneljudge.judge.problem.outline import outline, parameter_lists, parse_python
 from kerneljudge.judge.problem.porting.documents import case_name, from_yaml, manifest_file
 from kerneljudge.judge.problem.porting.joining import globals_for, join, with_sizes
 from kerneljudge.judge.problem.porting.requirements import require_packages, rules_for, several_gpus
@@ -76,6 +78,25 @@ def check_output(inputs, output, expected):
     return None if good else str(reason or "check_implementation gave no reason.")
 '''
 
+# For a task whose own evaluator compares each function of the submission with a `reference_` function.
+_HARNESS_OF_FUNCTIONS = """
+{aliases}
+
+
+class Model(torch.nn.Module):
+    def forward(self, *inputs):
+        return {calls}
+
+
+def get_inputs():
+    with secret_seeds():
+        return list(generate_inputs(**case_sizes()))
+
+
+def get_init_inputs():
+    return []
+"""
+
 
 class _File(Struct):
     name: str
@@ -94,6 +115,10 @@ class _Task(Struct):
     gpus: list[str] = []
     ranked_timeout: float = 180
 
+    @property
+    def evaluator(self) -> str:
+        return str(self.config.get("main", "eval.py"))
+
 
 class _Listed(Struct):
     directory: str
@@ -103,6 +128,16 @@ class _Listed(Struct):
 
 class _Competition(Struct):
     problems: list[_Listed] = []
+
+
+class _Calling(Struct):
+    """How a task's reference and its submissions are called."""
+
+    task: _Task
+    harness: str
+    # Of the manifest.
+    keys: dict[str, Any]
+    starters: dict[str, bytes] = {}
 
 
 class GpuMode(Importer):
@@ -116,8 +151,10 @@ class GpuMode(Importer):
             raise several_gpus()
         if task.lang != "py":
             raise ProblemError(say("Its reference is not written in Python."))
-        seeded = any("seed" in case for case in (*task.tests, *task.benchmarks))
-        reference = join(_sources(path, task), f"{_HARNESS}\n\nTAKES_SEED = {seeded}\n")
+        sources = _sources(path, task)
+        calling = _by_custom_kernel(task, sources[_REFERENCE]) or _by_functions(path, task, sources[_REFERENCE])
+        task = calling.task
+        reference = join(sources, calling.harness)
         require_packages(reference)
         names = globals_for(
             (key for case in (*task.tests, *task.benchmarks) for key in case if key != "seed"), reference
@@ -127,13 +164,14 @@ class GpuMode(Importer):
             listed.name,
             ["gpu-mode"],
             _cases(task, names),
-            function="custom_kernel",
-            scratch=["data"],
             limits={"seconds": min(task.ranked_timeout, 3600)},
+            **calling.keys,
             **rules_for(reference),
         )
         files |= {_REFERENCE: with_sizes(reference, names), "statement.en.md": task.description.encode()}
-        files |= _starters(path, task)
+        files |= {
+            f"{STARTERS_FOLDER}/{name}": code for name, code in (_starters(path, task) | calling.starters).items()
+        }
         for folder, verdict in _VERDICTS.items():
             files |= {f"solutions/{verdict}/{f.name}": read_file(f) for f in path.glob(f"solutions/{folder}/*.py")}
         gpus = task.gpus or listed.gpus
@@ -150,14 +188,59 @@ def _sources(path: Path, task: _Task) -> dict[str, bytes]:
     listed = {file.name: file.source for file in task.files if not file.source.startswith("@")}
     listed = listed or {file.name: file.name for file in sorted(path.glob("*.py")) if file.stem in ("task", "utils")}
     listed[_REFERENCE] = listed.pop(_REFERENCE, _REFERENCE)
-    wanted = [name for name in listed if name.endswith(".py") and name != task.config.get("main", "eval.py")]
-    sources = {name: _read(path, listed[name]) for name in wanted}
-    defined = outline(_REFERENCE, sources.get(_REFERENCE, b"")).names
-    if missing := [name for name in _NEEDED if name not in defined]:
-        raise ProblemError(
-            say("It has an evaluator of its own: reference.py does not define $names.", names=", ".join(missing))
-        )
-    return sources
+    wanted = [name for name in listed if name.endswith(".py") and (name != task.evaluator or name == _REFERENCE)]
+    return {name: _read(path, listed[name]) for name in wanted}
+
+
+def _by_custom_kernel(task: _Task, reference: bytes) -> _Calling | None:
+    if not outline(_REFERENCE, reference).names.issuperset(_NEEDED):
+        return None
+    seeded = any("seed" in case for case in (*task.tests, *task.benchmarks))
+    starter = (
+        b"from reference import ref_kernel\n\n\n"
+        b"def custom_kernel(data):\n    # Compute the same, sooner.\n    return ref_kernel(data)\n"
+    )
+    keys = {"function": "custom_kernel", "scratch": ["data"]}
+    return _Calling(task, f"{_HARNESS}\n\nTAKES_SEED = {seeded}\n", keys, {"pytorch.py": starter})
+
+
+def _by_functions(path: Path, task: _Task, reference: bytes) -> _Calling:
+    """A starter's `loss_forward` is compared with `reference_forward`. Each takes the first inputs that it needs."""
+    defined = outline(_REFERENCE, reference)
+    starter = parse_python("submission.py", _starters(path, task).get("submission.py", b""))
+    # In the starter's order, since a later one may use what an earlier one has kept.
+    functions = [node.name for node in starter.body if isinstance(node, ast.FunctionDef)]
+    partners = {name: f"reference_{name.rpartition('_')[2]}" for name in functions}
+    calls = {
+        name: f"{name}(*inputs[:{len(parameters)}])"
+        for name, partner in partners.items()
+        for parameters in parameter_lists(_REFERENCE, reference, partner)
+    }
+    if not (calls and "generate_inputs" in defined.names and defined.numbers.keys() >= {"ATOL", "RTOL"}):
+        missing = ", ".join(name for name in _NEEDED if name not in defined.names)
+        raise ProblemError(say("It has an evaluator of its own: reference.py does not define $names.", names=missing))
+    fixed = _fixed_sizes(_read(path, task.evaluator), reference)
+    tests, benchmarks = ([fixed | case for case in cases] for cases in (task.tests, task.benchmarks))
+    aliases = "\n".join(f"{name} = {partners[name]}" for name in calls)
+    allclose = {"rtol": defined.numbers["RTOL"], "atol": defined.numbers["ATOL"]}
+    return _Calling(
+        structs.replace(task, tests=tests, benchmarks=benchmarks),
+        _HARNESS_OF_FUNCTIONS.format(aliases=aliases, calls=", ".join(calls.values())),
+        {"function": ", ".join(calls), "allclose": allclose, "scratch": ["inputs"]},
+    )
+
+
+def _fixed_sizes(evaluator: bytes, reference: bytes) -> Sizes:
+    """The constants that the evaluator passes to `generate_inputs`."""
+    parameters = next(parameter_lists(_REFERENCE, reference, "generate_inputs"), [])
+    numbers = outline("eval.py", evaluator).numbers
+    return {
+        parameter: numbers[argument.id]
+        for node in ast.walk(parse_python("eval.py", evaluator))
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "generate_inputs"
+        for parameter, argument in zip(parameters, node.args, strict=False)
+        if isinstance(argument, ast.Name) and argument.id in numbers
+    }
 
 
 def _read(path: Path, written: str) -> bytes:
@@ -182,12 +265,7 @@ def _cases(task: _Task, names: dict[str, str]) -> Iterator[dict[str, object]]:
 def _starters(path: Path, task: _Task) -> dict[str, bytes]:
     written = ["submission.py"] * (path / "submission.py").is_file()
     written += [file for language, file in task.templates.items() if language != "HIP" and file.endswith(".py")]
-    starters = {Path(file).name: _read(path, file) for file in written if (path / file).is_file()}
-    starters["pytorch.py"] = (
-        b"from reference import ref_kernel\n\n\n"
-        b"def custom_kernel(data):\n    # Compute the same, sooner.\n    return ref_kernel(data)\n"
-    )
-    return {f"{STARTERS_FOLDER}/{name}": code for name, code in starters.items()}
+    return {Path(file).name: _read(path, file) for file in written if (path / file).is_file()}
 
 
 def _listing(path: Path) -> _Listed | None:

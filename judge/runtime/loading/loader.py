@@ -86,7 +86,8 @@ def run_main_file(scratch: Path, manifest: BuildManifest, reference: ModuleType,
     names = vars(module)
     names.update((name, value) for name, value in vars(reference).items() if not name.startswith("__"))
     convention = manifest.calling_convention
-    names.pop(convention.entry, None)
+    for name in convention.names:
+        names.pop(name, None)
     # As a package, so that the files of a zip can also import each other with a leading dot.
     names.update(__file__=str(path), __path__=[str(path.parent)], __package__=MODULE_NAME)
     try:
@@ -96,9 +97,9 @@ def run_main_file(scratch: Path, manifest: BuildManifest, reference: ModuleType,
         if convention.entry not in names:
             text = say("$file called exit() before it had defined $entry.", file=manifest.main, entry=convention.entry)
             raise Rejected(Verdict.RUNTIME_ERROR, text) from error
-    if not callable(entry := names.get(convention.entry)):
+    if not all(callable(names.get(name)) for name in convention.names):
         raise Rejected(Verdict.COMPILE_ERROR, convention.missing(manifest.main))
-    return convention.adapt(entry, reference, manifest.entry)
+    return convention.adapt(convention.entry_in(names), reference, manifest.entry)
 
 
 def submitted_languages(scratch: Path) -> list[Language]:
