@@ -65,7 +65,7 @@ class Convention(ABC):
         return {}
 
     def missing(self, file: str) -> Text:
-        return say("$file does not define $names.", file=file, names=", ".join(self.names))
+        return say("$file does not define $names.", file=file, names=self.entry)
 
     def with_wrapper(self, problem: Problem, main: str, source: bytes, *, cuda: bool) -> dict[str, bytes]:
         """For a compiled entry: the main file with the code that calls it, and the headers that this code needs."""
@@ -101,8 +101,8 @@ def python_definition(name: str) -> re.Pattern[bytes]:
 
 
 def convention_named(name: str) -> Convention:
-    kind, *functions = re.findall(r"\w+", name)
-    return next(each for each in all_conventions() if each.name.partition(":")[0] == kind).for_functions(functions)
+    functions = re.findall(r"\w+", name.partition(":")[2])
+    return next(found for each in all_conventions() if (found := each.for_functions(functions)).name == name)
 
 
 def defines_entry(name: str, source: bytes) -> bool:

@@ -97,8 +97,8 @@ def run_main_file(scratch: Path, manifest: BuildManifest, reference: ModuleType,
         if convention.entry not in names:
             text = say("$file called exit() before it had defined $entry.", file=manifest.main, entry=convention.entry)
             raise Rejected(Verdict.RUNTIME_ERROR, text) from error
-    if not all(callable(names.get(name)) for name in convention.names):
-        raise Rejected(Verdict.COMPILE_ERROR, convention.missing(manifest.main))
+    if absent := [name for name in convention.names if not callable(names.get(name))]:
+        raise Rejected(Verdict.COMPILE_ERROR, convention.for_functions(absent).missing(manifest.main))
     return convention.adapt(convention.entry_in(names), reference, manifest.entry)
 
 
