@@ -56,11 +56,13 @@ def outline(filename: str, source: bytes) -> Outline:
     return Outline(frozenset(_global_names(tree)), numbers)
 
 
-def parameter_lists(filename: str, source: bytes, function: str) -> Iterator[list[str]]:
-    """The names of the plain parameters, for each top-level definition of that function."""
+def parameter_lists(filename: str, source: bytes) -> dict[str, list[list[str]]]:
+    """By top-level function, in the file's order: the names of the plain parameters in each of its definitions."""
+    found: dict[str, list[list[str]]] = {}
     for statement in parse_python(filename, source).body:
-        if isinstance(statement, ast.FunctionDef) and statement.name == function:
-            yield [parameter.arg for parameter in statement.args.args]
+        if isinstance(statement, ast.FunctionDef):
+            found.setdefault(statement.name, []).append([parameter.arg for parameter in statement.args.args])
+    return found
 
 
 def _global_names(tree: ast.Module) -> Iterator[str]:

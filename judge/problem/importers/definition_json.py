@@ -375,9 +375,8 @@ def _reference(definition: _Definition, *, by_names: bool, checked: bool, own_ca
 
 def _in_order_of_run(inputs: list[str], source: bytes) -> list[str]:
     """Some published references take the inputs under their own names, but in another order than the definition's."""
-    return next(
-        (each for each in parameter_lists("reference", source, "run") if sorted(each) == sorted(inputs)), inputs
-    )
+    orders = parameter_lists("reference", source).get("run", [])
+    return next((each for each in orders if sorted(each) == sorted(inputs)), inputs)
 
 
 def _shape(tensor: _Tensor) -> str | None:

@@ -206,20 +206,19 @@ def _by_custom_kernel(task: _Task, reference: bytes) -> _Calling | None:
 
 def _by_functions(path: Path, task: _Task, reference: bytes) -> _Calling:
     """A starter's `loss_forward` is compared with `reference_forward`. Each takes the first inputs that it needs."""
-    defined = outline(_REFERENCE, reference)
-    starter = parse_python("submission.py", _starters(path, task).get("submission.py", b""))
+    defined, signatures = outline(_REFERENCE, reference), parameter_lists(_REFERENCE, reference)
     # In the starter's order, since a later one may use what an earlier one has kept.
-    functions = [node.name for node in starter.body if isinstance(node, ast.FunctionDef)]
+    functions = parameter_lists("submission.py", _starters(path, task).get("submission.py", b""))
     partners = {name: f"reference_{name.rpartition('_')[2]}" for name in functions}
     calls = {
-        name: f"{name}(*inputs[:{len(parameters)}])"
+        name: f"{name}(*inputs[:{len(signatures[partner][-1])}])"
         for name, partner in partners.items()
-        for parameters in parameter_lists(_REFERENCE, reference, partner)
+        if partner in signatures
     }
     if not (calls and "generate_inputs" in defined.names and defined.numbers.keys() >= {"ATOL", "RTOL"}):
         missing = ", ".join(name for name in _NEEDED if name not in defined.names)
         raise ProblemError(say("It has an evaluator of its own: reference.py does not define $names.", names=missing))
-    fixed = _fixed_sizes(_read(path, task.evaluator), reference)
+    fixed = _fixed_sizes(_read(path, task.evaluator), signatures.get("generate_inputs", [[]])[0])
     tests, benchmarks = ([fixed | case for case in cases] for cases in (task.tests, task.benchmarks))
     aliases = "\n".join(f"{name} = {partners[name]}" for name in calls)
     allclose = {"rtol": defined.numbers["RTOL"], "atol": defined.numbers["ATOL"]}
@@ -230,9 +229,8 @@ def _by_functions(path: Path, task: _Task, reference: bytes) -> _Calling:
     )
 
 
-def _fixed_sizes(evaluator: bytes, reference: bytes) -> Sizes:
-    """The constants that the evaluator passes to `generate_inputs`."""
-    parameters = next(parameter_lists(_REFERENCE, reference, "generate_inputs"), [])
+def _fixed_sizes(evaluator: bytes, parameters: list[str]) -> Sizes:
+    """The constants that the evaluator passes to `generate_inputs`, which has these parameters."""
     numbers = outline("eval.py", evaluator).numbers
     return {
         parameter: numbers[argument.id]

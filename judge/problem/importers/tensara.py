@@ -238,7 +238,7 @@ def _declaration(parameter: _Parameter, *, is_extra: bool) -> str:
 
 
 def _takes(solution: bytes, count: int) -> bool:
-    return any(len(each) == count for each in parameter_lists("torch.py", solution, "solution"))
+    return any(len(each) == count for each in parameter_lists("torch.py", solution).get("solution", []))
 
 
 def _starters(parameters: list[_Parameter]) -> dict[str, str]:
