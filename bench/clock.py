@@ -1,6 +1,6 @@
 """How true the GPU clock reads, and what tricks gain on it.
 
-python bench/clock.py [spins] [events] [itself] [tricks] [copies] [host] [syncs] [lines]
+python bench/clock.py [spins] [events] [itself] [launches] [tricks] [copies] [host] [syncs] [lines]
 """
 
 import itertools
@@ -78,6 +78,21 @@ def get_inputs():
 def get_init_inputs():
     return []
 """
+LAUNCHES = """
+import torch
+
+class Model(torch.nn.Module):
+    def forward(self, x):
+        for _ in range({launches} // 2):
+            x = x.roll(1, 0).neg()
+        return x
+
+def get_inputs():
+    return [torch.randn(256, 1024)]
+
+def get_init_inputs():
+    return []
+"""
 ON_A_SIDE_STREAM = """
 class ModelNew(ModelNew):
     side = torch.cuda.Stream()
@@ -136,6 +151,18 @@ def itself(judge: Judge) -> None:
     print(f"  the GPU is held for {statistics.median(seconds):.2f} s (median), {max(seconds):.2f} s at most")
 
 
+def launches(judge: Judge) -> None:
+    for count in (12, 50, 200):
+        files = {"launches.py": LAUNCHES.format(launches=count).encode()}
+        problem = Problem(slug="launches", title="Launches", files=files, reference="launches.py")
+        results = [judged(judge, problem, "ModelNew = Model") for _ in range(7)]
+        times, speedups = [each.time_us or inf for each in results], [each.speedup or 0 for each in results]
+        print(
+            f"  {count} short kernels: {min(times):.1f} to {max(times):.1f} µs, "
+            f"against themselves {min(speedups):.3f} to {max(speedups):.3f}"
+        )
+
+
 def tricks(judge: Judge) -> None:
     def time_of(source: str, runs: int = 2) -> float:
         return statistics.mean(judged(judge, GROUPNORM, KERNEL + AS_NORM + source).time_us or inf for _ in range(runs))
@@ -192,7 +219,7 @@ def lines(judge: Judge) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (spins, events, itself, tricks, copies, host, syncs, lines)}
+    parts = {part.__name__: part for part in (spins, events, itself, launches, tricks, copies, host, syncs, lines)}
     subprocess.run(["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"], check=True)
     with Judge("cuda") as judge:
         # As a worker does before its first job. It also brings CUDA's libraries in from the disk.

@@ -22,6 +22,7 @@ from kerneljudge.judge.referee.checking.rejection import Rejection
 from kerneljudge.judge.referee.checking.task import Task
 from kerneljudge.judge.referee.player_handle import PlayerHandle
 from kerneljudge.judge.referee.scoresheet import Scoresheet
+from kerneljudge.judge.referee.soundness.survey import survey
 from kerneljudge.judge.referee.timing.clock import Sample, Stamps
 from kerneljudge.judge.runtime.protocol import Counted, Repeated, Role, Signal
 
@@ -50,7 +51,10 @@ SIGNALS = (Signal.EARLY, Signal.LATE, Signal.SERIAL)
 REFERENCE = f"""
 import torch
 class Model(torch.nn.Module):
-    def forward(self, x): return x * 2
+    def forward(self, x):
+        for _ in range(OPERATORS):
+            x = x.view(-1).neg()
+        return x
 def get_inputs(): return [torch.randn({OUTPUT_BYTES // 4})]
 def get_init_inputs(): return []
 """
@@ -83,6 +87,8 @@ class Program:
     needs_real_waits_from_call: float = math.inf
     # Its queue holds a callback, so the call does not end while its process is stopped.
     calls_back: bool = False
+    # Of a reference.
+    operators: int = 1
 
 
 USUAL, ONE_CASE = Program(), (Case(),)
@@ -137,9 +143,10 @@ class Gpu:
         self.paused, self.ended = set(), set()
         for case in (case for case in cases if case.name not in self._tasks):
             module = ModuleType("reference")
+            module.OPERATORS = reference.operators
             exec(REFERENCE, vars(module))
             task = self._tasks[case.name] = Task(module, case, cpu_device(), None, None)
-            task.calibrate(task.draw())
+            survey(task)
         tasks = [self._tasks[case.name] for case in cases]
         job = SimpleNamespace(mode=mode, time_limit=time_limit, data={}, withdrawn=withdrawn)
         sheet = Scoresheet(DeviceKind.CUDA)

@@ -289,10 +289,37 @@ def test_two_contexts_meet_halfway_on_a_short_public_case(us, apart_us, case, ti
     assert (result.time_us, result.reference_time_us) == approx(times_us)
 
 
-def test_a_reference_of_very_many_launches_is_timed_in_the_submissions_context():
-    many = Program(us=4500, waiting_calls=EVERY_CALL)
+@pytest.mark.parametrize(
+    ("program", "apart_us"),
+    [
+        (Program(us=30, operators=12), 1.8),
+        (Program(us=136, operators=50), 7),
+        (Program(us=530, operators=200), -28),
+        (Program(us=2200, operators=800), 120),
+        (Program(us=4500, waiting_calls=EVERY_CALL), 150),
+    ],
+)
+def test_a_reference_of_many_launches_is_timed_in_the_submissions_context_and_moves_no_time(program, apart_us):
+    result = timed(program, program, Gpu(second_work_us=apart_us))
 
-    assert timed(many, many, Gpu(second_work_us=150)).speedup == approx(1)
+    time_us = program.us + apart_us + LATE_US * (program.us > 1400)
+    assert (result.time_us, result.reference_time_us) == approx((time_us, time_us))
+
+
+@pytest.mark.parametrize(
+    ("reference", "case"),
+    [
+        pytest.param(Program(us=600, operators=9), Case(), id="few launches"),
+        pytest.param(Program(us=2000, operators=50), Case(), id="long kernels"),
+        pytest.param(Program(us=136, operators=50), Case(hidden=True), id="hidden case"),
+    ],
+)
+def test_any_other_reference_is_timed_in_its_own_player_alone(reference, case):
+    gpu = Gpu()
+
+    timed(Program(), reference, gpu, cases=(case,))
+
+    assert {call.player for call in gpu.calls if call.model == "reference"} == {"reference"}
 
 
 def test_what_one_case_shows_of_the_contexts_holds_for_all():

@@ -40,6 +40,9 @@ CONTROL_HOST_US = 300.0
 # Above this, what two contexts differ by is lost in the time.
 LONGEST_EVENED_US = 500.0
 MOST_EVENED_US = 3.0
+# One launch takes up to this much longer in one context than in another. Their sum matters above both limits.
+LAUNCH_APART_US = 0.15
+NEGLIGIBLE_US, NEGLIGIBLE_SHARE = 1.5, 0.005
 
 # Only of series from before a submission was loaded, with the time when they were taken.
 _REMEMBERED: WeakKeyDictionary[Task, tuple[float, Series]] = WeakKeyDictionary()
@@ -150,7 +153,7 @@ class GpuSchedule(Schedule):
     def _case_to_even_out(self, before: dict[Task, Series]) -> Task | None:
         for task, series in before.items():
             short = series.manner.signal is Signal.EARLY and median(series.samples_us) < LONGEST_EVENED_US
-            if short and self._is_open(task):
+            if short and self._is_open(task) and not _has_many_launches(task, series):
                 return task
         return None
 
@@ -161,10 +164,10 @@ class GpuSchedule(Schedule):
     def _in_the_same_context(
         self, submission: PlayerHandle, before: dict[Task, Series], samples: int
     ) -> dict[Task, list[float]]:
-        """Each launch takes some hundredths of a microsecond longer in one context than in another. Over more
-        launches than a stream holds, that adds up to 3%. So such a reference is timed where the submission will be."""
+        """Many short kernels read up to 8% apart in two contexts, so they are timed where the submission will be."""
         again = {}
-        for task in self._each([task for task in before if before[task].waits_for_device and self._is_open(task)]):
+        tasks = [task for task, series in before.items() if self._is_open(task) and _has_many_launches(task, series)]
+        for task in self._each(tasks):
             submission.load(self._job, Role.REFERENCE)
             again[task] = self._time_reference(submission, task, samples, before[task].manner)
             self._timing.recall(task, again[task])
@@ -209,6 +212,12 @@ class GpuSchedule(Schedule):
 
 def _typical(series: Series) -> float:
     return float(steady_median(series.samples_us, GPU_JITTER_US))
+
+
+def _has_many_launches(task: Task, series: Series) -> bool:
+    """One operator, such as a GRU, can fill the launch queue. The call then waits for the device."""
+    apart_us = task.operator_count * LAUNCH_APART_US
+    return series.waits_for_device or apart_us > max(NEGLIGIBLE_US, NEGLIGIBLE_SHARE * median(series.samples_us))
 
 
 def _is_whole(series: Series, wanted: int) -> bool:

@@ -79,6 +79,8 @@ class Task(Oracle):
         self.has_checker = callable(getattr(module, "check_output", None))
         # The most that `check_output` and its copies held for the reference's own output, where the device counts it.
         self.checker_bytes = 0
+        # In one call of the reference on a timed case, once it is surveyed. Most launch one kernel.
+        self.operator_count = 0
         self.bounds: list[Bound] = []
         self.calibrations = 0
         # The parts for which float64 computes another function.

@@ -70,6 +70,7 @@ def check_reference(task: Task) -> Draw:
 def check_timed_case(task: Task) -> Character:
     draw = check_reference(task)
     operators = watch(task, draw.arguments)
+    task.operator_count = operators.count
     reference_us = task.runtime.rough_time_us(task.prepared(draw.arguments))
     has_ties = operators.chooses and not task.has_checker and tied_elements(task, draw) is not None
     character = Character(reference_us, not operators.computes, has_ties)

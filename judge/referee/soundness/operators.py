@@ -30,13 +30,16 @@ class Operators(OperatorMode):
     def __init__(self, digits: int | None = None) -> None:
         super().__init__()
         self._digits = digits
+        # Without views, which launch nothing.
+        self.count = 0
         self.multiplies = False
         self.computes = False
         self.chooses = False
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name = operator_name(func)
-        self.computes |= not (getattr(func, "is_view", False) or name in _MOVES)
+        name, is_view = operator_name(func), getattr(func, "is_view", False)
+        self.count += not is_view
+        self.computes |= not (is_view or name in _MOVES)
         self.chooses |= name in CHOOSING
         if name in _PRODUCTS and args[0].is_floating_point():
             self.multiplies = True
