@@ -40,7 +40,7 @@ CONTROL_HOST_US = 300.0
 # Above this, what two contexts differ by is lost in the time.
 LONGEST_EVENED_US = 500.0
 MOST_EVENED_US = 3.0
-# One launch takes up to this much longer in one context than in another. Their sum matters above both limits.
+# One launch takes about this much longer in a slow context than in a fast one. The sum matters above both limits.
 LAUNCH_APART_US = 0.15
 NEGLIGIBLE_US, NEGLIGIBLE_SHARE = 1.5, 0.005
 
