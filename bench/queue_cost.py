@@ -21,9 +21,11 @@ import random
 import secrets
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
 from itertools import cycle, islice
@@ -38,6 +40,7 @@ from sqlalchemy import Engine, delete, func, select, text
 from kerneljudge.contest import queue
 from kerneljudge.contest.accounts import tokens, users
 from kerneljudge.contest.contests import planning, registrations
+from kerneljudge.contest.contests.plans import ContestPlan, PlannedProblem
 from kerneljudge.contest.dispatch.sweeper import Sweeper
 from kerneljudge.contest.queue.broker import celery_app, wake_after_commit
 from kerneljudge.contest.queue.queues import JobQueue
@@ -65,7 +68,6 @@ from tests.worker.sources import PROBLEM, solution
 WORKERS_PER_PROCESS = 16
 WARM_UP_JOBS = 20
 ENTRANTS = 200
-LEAST_JOBS_A_SECOND = 20
 STARTING_SECONDS = 180
 COMPILED_SQL = {}
 
@@ -142,7 +144,7 @@ class SimulatedWorker(Worker):
 
     def _consume(self) -> None:
         with celery_app(self._site.settings).connection_for_read() as connection:
-            messages = connection.SimpleQueue(self._line.name, no_ack=True)
+            messages = connection.SimpleQueue(self._queue.name, no_ack=True)
             while messages.get() is not None:
                 self.take_jobs()
 
@@ -154,9 +156,16 @@ def with_own_connections(site: Site) -> Site:
         return Site(site.settings)
 
 
+def end_the_process(failure: threading.ExceptHookArgs) -> None:
+    """A worker whose consumer has died still polls, so the benchmark would go on, and measure something else."""
+    threading.__excepthook__(failure)
+    os._exit(1)
+
+
 def simulate(site: Site, lines: list[JobQueue], judge: SleepingJudge) -> None:
     # Real workers share no interpreter lock. Here every thread that waits for it would wake 200 times a second.
     sys.setswitchinterval(1)
+    threading.excepthook = end_the_process
     for line in lines:
         queue.connect(own := with_own_connections(site))
         SimulatedWorker(own, line, judge).start()
@@ -175,7 +184,7 @@ def processor_seconds() -> Counter[str]:
 def open_contest(desk: Desk) -> None:
     organizer = tokens.authenticate(desk.site, users.add_user(desk.site, "organizer", Role.ORGANIZER))
     hours = {"starts_at": now() - timedelta(hours=1), "ends_at": now() + timedelta(hours=1)}
-    plan = planning.ContestPlan(slug="cup", title="Cup", problems=(planning.PlannedProblem(slug=PROBLEM),), **hours)
+    plan = ContestPlan(slug="cup", title="Cup", problems=(PlannedProblem(slug=PROBLEM),), **hours)
     planning.create_contest(desk.site, organizer, plan)
     for number in range(ENTRANTS):
         registrations.register(desk.site, desk.viewer(f"user{number}"), plan.slug)
@@ -202,30 +211,41 @@ def hold_back(desk: Desk, jobs: int) -> None:
         db.execute(delete(KnownBoard))
 
 
-def start_workers(stack: ExitStack, desk: Desk, lines: list[JobQueue], judge: SleepingJudge) -> None:
+@contextmanager
+def running_workers(desk: Desk, lines: list[JobQueue], judge: SleepingJudge) -> Iterator[None]:
     set_up_connections(desk.site)
     # Or each process's garbage collector would copy all that it shares with this one.
     gc.freeze()
     count = math.ceil(len(lines) / WORKERS_PER_PROCESS)
-    for index in range(count):
-        arguments = (desk.site, lines[index::count], judge)
-        (process := multiprocessing.get_context("fork").Process(target=simulate, args=arguments)).start()
-        stack.callback(process.kill)
+    fork = multiprocessing.get_context("fork")
+    processes = [fork.Process(target=simulate, args=(desk.site, lines[index::count], judge)) for index in range(count)]
+
+    def require_alive() -> None:
+        if not all(process.is_alive() for process in processes):
+            raise SystemExit("A simulated worker has failed.")
 
     def all_ready() -> bool:
+        require_alive()
         return sum(each.state == "ready" for each in desk.read(queue.fleet)) == len(lines)
 
-    wait_for(all_ready, "the workers", STARTING_SECONDS, 1)
+    with ExitStack() as stack:
+        for process in processes:
+            process.start()
+            stack.callback(process.kill)
+        wait_for(all_ready, "the workers", STARTING_SECONDS, 1)
+        yield
+        require_alive()
 
 
-def fleet(folder: Path, workers: int, builders: int, jobs: int, seconds: float, contest: bool = False) -> bool:
+def fleet(folder: Path, workers: int, builders: int, jobs: int, seconds: float, contest: bool, target: float) -> bool:
     with backend_settings("postgres", f"max_connections={2 * workers + 50}") as urls, ExitStack() as stack:
         desk = Desk(folder, urls["KERNELJUDGE_DATABASE_URL"], broker_url=urls["KERNELJUDGE_BROKER_URL"])
         if contest:
             open_contest(desk)
         hold_back(desk, jobs)
         (record := folder / "record").touch()
-        start_workers(stack, desk, [BUILD] * builders + [RUN] * (workers - builders), SleepingJudge(seconds, record))
+        lines = [BUILD] * builders + [RUN] * (workers - builders)
+        stack.enter_context(running_workers(desk, lines, SleepingJudge(seconds, record)))
         queue.connect(desk.site)
         (sweeper := Sweeper(desk.site)).start()
         stack.callback(sweeper.halt)
@@ -236,7 +256,7 @@ def fleet(folder: Path, workers: int, builders: int, jobs: int, seconds: float, 
                 wake_after_commit(db, BUILD)
         # By then the target is missed, and the figures are those of the jobs that have ended.
         with suppress(TimeoutError):
-            wait_for(lambda: is_idle(desk.site), "every verdict", jobs / LEAST_JOBS_A_SECOND, 0.25)
+            wait_for(lambda: is_idle(desk.site), "every verdict", jobs / target, 0.25)
         stored = jobs - unfinished(desk.site)
         elapsed, spent = time.perf_counter() - began, processor_seconds() - before
         ranked = desk.read(lambda db: db.scalar(select(func.sum(Ranking.reference_count))))
@@ -247,8 +267,8 @@ def fleet(folder: Path, workers: int, builders: int, jobs: int, seconds: float, 
     print(f"they got {spent.total() / elapsed:.2f} of {os.cpu_count()} cores")
     print("processor ms for each job:", *(f"{part} {used / (stored or 1) * 1e3:.1f}" for part, used in spent.items()))
     met = (stored, len(done), ranked, twice) == (jobs, 2 * jobs, (1 + contest) * (WARM_UP_JOBS + jobs), 0)
-    met &= jobs / elapsed >= LEAST_JOBS_A_SECOND
-    print(f"At least {LEAST_JOBS_A_SECOND} a second, each done and ranked once: {'yes' if met else 'NO'}")
+    met &= jobs / elapsed >= target
+    print(f"At least {target:g} a second, each done and ranked once: {'yes' if met else 'NO'}")
     return met
 
 
@@ -261,12 +281,13 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=2000)
     parser.add_argument("--job-seconds", type=float, default=2.0)
     parser.add_argument("--contest", action="store_true")
+    parser.add_argument("--target", type=float, default=20, help="jobs a second")
     options = parser.parse_args()
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
     with tempfile.TemporaryDirectory() as folder:
         if options.what == "fleet":
             sizes = options.workers, options.builders, options.jobs
-            return int(not fleet(Path(folder), *sizes, options.job_seconds, options.contest))
+            return int(not fleet(Path(folder), *sizes, options.job_seconds, options.contest, options.target))
         for backend in ("postgres", "sqlite"):
             latency(Path(folder, backend), backend, options.verdicts)
         return 0
