@@ -5,6 +5,7 @@ import functools
 import gc
 import os
 import signal
+import sys
 import weakref
 from pathlib import Path
 
@@ -76,6 +77,20 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     """Or each full garbage collection would go through torch and every test module again."""
     gc.freeze()
+
+
+def holds_a_context():
+    torch = sys.modules.get("torch")
+    return bool(torch and torch.cuda.is_initialized() and torch._C._cuda_hasPrimaryContext(0))
+
+
+@pytest.fixture(autouse=True)
+def leaves_no_context(request):
+    """It would last as long as this process, and fail each later test that wants the card empty."""
+    before = holds_a_context()
+    yield
+    if holds_a_context() and not before and any(map(needs_the_machine_alone, request.session.items)):
+        pytest.fail("This test opened a CUDA context in pytest's process. Give it a process of its own.")
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

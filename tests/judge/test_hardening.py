@@ -1,5 +1,7 @@
 """Hardened inputs: shortcuts fail, honest programs pass, and what the inputs mean is kept."""
 
+import os
+import subprocess
 import sys
 
 import pytest
@@ -17,6 +19,7 @@ from kerneljudge.judge.referee.soundness.survey import survey
 from kerneljudge.judge.runtime.reference import MODULE_NAME, load_reference
 
 pytestmark = pytest.mark.shares_gpu
+DEVICE_VARIABLE = "KERNELJUDGE_TEST_HARDENING_ON"
 
 
 def reference(parameters, output, inputs):
@@ -27,9 +30,10 @@ def reference(parameters, output, inputs):
     ).encode()
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def harden(request, tmp_path, monkeypatch):
+@pytest.fixture
+def harden(tmp_path, monkeypatch):
     """The referee's own steps, in this process."""
+    device = find_device(os.environ.get(DEVICE_VARIABLE, "cpu"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, MODULE_NAME, None)
     threads = torch.get_num_threads()
@@ -37,7 +41,7 @@ def harden(request, tmp_path, monkeypatch):
 
     def task_of(parameters, output, inputs, more="", **calls):
         module = load_reference("reference.py", reference(parameters, output, inputs) + more.encode())
-        arguments = module, Case(), find_device(request.param), None, None, CallOptions(**calls)
+        arguments = module, Case(), device, None, None, CallOptions(**calls)
         task, note = hardened(Task(*arguments), *arguments)
         task.weaknesses, task.note = survey(task), note.text
         return task
@@ -151,6 +155,14 @@ def test_what_cannot_be_hardened_says_so_and_stays_weak(harden):
     task = harden("x", "x.relu()", "torch.randint(9, (64, 64))")
     assert "not hardened" in task.note
     assert "returning an input" in task.weaknesses[0].text
+
+
+@pytest.mark.gpu
+def test_all_of_that_holds_on_a_gpu():
+    """In a process of its own, so that this one holds no context."""
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "not gpu", __file__]
+    done = subprocess.run(command, env=os.environ | {DEVICE_VARIABLE: "cuda"}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_returning_the_input_of_a_relu_is_flagged_and_with_hardening_is_wrong_in_any_call(judge):

@@ -49,6 +49,15 @@ def resting_after_a_job(judge):
     return set(psutil.Process().children(recursive=True)) - before
 
 
+@pytest.fixture
+def spare(judge, monkeypatch):
+    """A new judge's. Its player ends also if the test fails, since the judge will then no longer know of it."""
+    judge.rest()
+    monkeypatch.setattr(judge._residents, "spare", Spare())
+    yield judge._residents.spare
+    judge.rest()
+
+
 def test_one_referee_serves_every_mode_and_outlives_wrong_answers(judge):
     judge.rest()
     jobs = [
@@ -79,32 +88,26 @@ def test_a_submission_finds_nothing_of_the_one_before(judge):
     assert (first.log, second.verdict, second.log) == ("first\n", Verdict.ACCEPTED, ""), second.message
 
 
-def test_a_player_is_started_ahead_and_serves_one_job(judge, monkeypatch):
+def test_a_player_is_started_ahead_and_serves_one_job(judge, spare):
     tells = submission("return x.tanh()", "import glob\nprint(*glob.glob('mark*', root_dir='..'), end='')")
-    judge.rest()
-    monkeypatch.setattr(judge._residents, "spare", Spare())
     for _ in range(2):
         starts_a_referee(judge)
     ahead = []
     for number, mode in enumerate(("test", "benchmark", "benchmark", "test")):
-        _, starting = judge._residents.spare._waiting
+        _, starting = spare._waiting
         starting.result().process.write_file(f"mark{number}", b"")
         ahead.append(judge.judge(PROBLEM, tells, mode=mode).log == f"mark{number}")
 
     assert ahead == [True, not judge.device.platform.untimed_environment, True, True]
-    judge.rest()
 
 
-def test_where_the_device_is_looked_at_after_each_job_the_next_player_starts_after_that(judge, monkeypatch):
-    judge.rest()
-    monkeypatch.setattr(judge._residents, "spare", spare := Spare())
+def test_where_the_device_is_looked_at_after_each_job_the_next_player_starts_after_that(judge, spare):
     for _ in range(2):
         starts_a_referee(judge)
         assert spare.processes == 0
         judge.complaint()
 
     assert spare.processes == 1
-    judge.rest()
 
 
 def test_the_accuracy_of_a_large_output_is_against_the_truth_whether_or_not_it_equals_the_reference(judge):
