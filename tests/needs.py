@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -15,3 +16,8 @@ def lacks(what):
 
 def program(name):
     return shutil.which(name) or lacks(name)
+
+
+def postgres_folder():
+    installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    return Path(shutil.which("initdb") or (installed or lacks("PostgreSQL"))[-1]).resolve().parent

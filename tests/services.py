@@ -119,8 +119,7 @@ class Process:
 
 class Postgres:
     def __init__(self, *options, port=None, user="kerneljudge", password=None):
-        installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-        self._bin = Path(shutil.which("initdb") or (installed or needs.lacks("PostgreSQL"))[-1]).resolve().parent
+        self._bin = needs.postgres_folder()
         self.port = port or free_port()
         self._login = (user, password or secrets.token_hex(8))
         self._options = ["listen_addresses=127.0.0.1", "unix_socket_directories=", f"port={self.port}", *options]

@@ -4,15 +4,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from tests import needs
 
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.usefixtures("postgres")
 def test_a_small_fleet_does_each_job_of_a_contest_once():
+    needs.postgres_folder()
     needs.program("redis-server")
     # The target is so low that it only bounds the wait.
     options = "--contest --workers 3 --builders 1 --jobs 6 --job-seconds 0 --target 0.02"
