@@ -1,6 +1,6 @@
 """How true the GPU clock reads, and what tricks gain on it.
 
-python bench/clock.py [spins] [events] [itself] [launches] [tricks] [copies] [host] [syncs] [lines]
+python bench/clock.py [spins] [events] [itself] [launches] [heavy] [tricks] [copies] [host] [syncs] [lines]
 """
 
 import itertools
@@ -93,6 +93,19 @@ def get_inputs():
 def get_init_inputs():
     return []
 """
+ATTENTION = """
+import torch
+
+class Model(torch.nn.Module):
+    def forward(self, q, k, v):
+        return torch.nn.functional.scaled_dot_product_attention(q, k, v)
+
+def get_inputs():
+    return [torch.rand(32, 32, 512, 1024) for _ in range(3)]
+
+def get_init_inputs():
+    return []
+"""
 ON_A_SIDE_STREAM = """
 class ModelNew(ModelNew):
     side = torch.cuda.Stream()
@@ -141,13 +154,24 @@ def syncs(judge: Judge) -> None:
 
 
 def itself(judge: Judge) -> None:
-    source = (CASES / "honest" / "same_as_reference.py").read_bytes()
-    results = [judged(judge, GROUPNORM, source) for _ in range(20)]
+    against_itself(judge, GROUPNORM, (CASES / "honest" / "same_as_reference.py").read_text())
+
+
+def heavy(judge: Judge) -> None:
+    """A call whose time changes as its series goes on."""
+    files = {"attention.py": ATTENTION.encode()}
+    problem = Problem(slug="attention", title="Attention", files=files, reference="attention.py")
+    against_itself(judge, problem, "ModelNew = Model")
+
+
+def against_itself(judge: Judge, problem: Problem, source: str) -> None:
+    results = [judged(judge, problem, source) for _ in range(20)]
     speedups = [result.speedup for result in results if result.speedup]
     covered = sum(low <= 1 <= high for low, high in filter(None, (result.speedup_interval for result in results)))
     seconds = [result.device_seconds for result in results]
     print(f"  {sum(abs(each - 1) <= 0.01 for each in speedups)} of 20 within 1.00 ± 0.01")
-    print(f"  from {min(speedups):.4f} to {max(speedups):.4f}; {covered} of the 95% intervals hold 1")
+    print(f"  from {min(speedups):.4f} to {max(speedups):.4f}, and {statistics.mean(speedups):.4f} on average")
+    print(f"  {covered} of the 95% intervals hold 1")
     print(f"  the GPU is held for {statistics.median(seconds):.2f} s (median), {max(seconds):.2f} s at most")
 
 
@@ -219,7 +243,8 @@ def lines(judge: Judge) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (spins, events, itself, launches, tricks, copies, host, syncs, lines)}
+    every_part = spins, events, itself, launches, heavy, tricks, copies, host, syncs, lines
+    parts = {part.__name__: part for part in every_part}
     subprocess.run(["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"], check=True)
     with Judge("cuda") as judge:
         # As a worker does before its first job. It also brings CUDA's libraries in from the disk.
