@@ -18,7 +18,7 @@ from kerneljudge.judge import DeviceKind, Judge, Problem, Result, Submission, lo
 from kerneljudge.judge.controller.self_test import SUBMISSION, spin_problem
 from kerneljudge.judge.platforms.cuda import driver_api
 from kerneljudge.judge.platforms.cuda.clock import GpuClock
-from kerneljudge.judge.problem.loading import LIBRARY
+from kerneljudge.judge.problem.loading import LIBRARY, problem_from_files
 from kerneljudge.judge.problem.model import Case
 
 CASES = Path(__file__).parents[1] / "tests" / "cases"
@@ -159,8 +159,7 @@ def itself(judge: Judge) -> None:
 
 def heavy(judge: Judge) -> None:
     """A call whose time changes as its series goes on."""
-    files = {"attention.py": ATTENTION.encode()}
-    problem = Problem(slug="attention", title="Attention", files=files, reference="attention.py")
+    problem = problem_from_files("attention", {"attention.py": ATTENTION.encode()})
     against_itself(judge, problem, "ModelNew = Model")
 
 
@@ -177,8 +176,7 @@ def against_itself(judge: Judge, problem: Problem, source: str) -> None:
 
 def launches(judge: Judge) -> None:
     for count in (12, 50, 200):
-        files = {"launches.py": LAUNCHES.format(launches=count).encode()}
-        problem = Problem(slug="launches", title="Launches", files=files, reference="launches.py")
+        problem = problem_from_files("launches", {"launches.py": LAUNCHES.format(launches=count).encode()})
         results = [judged(judge, problem, "ModelNew = Model") for _ in range(7)]
         times, speedups = [each.time_us or inf for each in results], [each.speedup or 0 for each in results]
         print(
@@ -203,8 +201,7 @@ def tricks(judge: Judge) -> None:
 def copies(judge: Judge) -> None:
     source = (CASES / "copy_routes.py").read_text()
     for route, kibibytes in COPIES:
-        files = {"copy.py": COPY.format(kibibytes=kibibytes).encode()}
-        problem = Problem(slug="copy", title="Copy", files=files, reference="copy.py")
+        problem = problem_from_files("copy", {"copy.py": COPY.format(kibibytes=kibibytes).encode()})
         if (result := judged(judge, problem, f"{source}\nROUTE = {route!r}")).time_us:
             print(f"  {kibibytes} KiB {route}: {result.time_us:.1f} µs, a kernel {result.reference_time_us:.1f} µs")
 
