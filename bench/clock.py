@@ -93,18 +93,26 @@ def get_inputs():
 def get_init_inputs():
     return []
 """
-ATTENTION = """
+MATMUL = """
 import torch
 
 class Model(torch.nn.Module):
-    def forward(self, q, k, v):
-        return torch.nn.functional.scaled_dot_product_attention(q, k, v)
+    def forward(self, a, b):
+        return a @ b
 
 def get_inputs():
-    return [torch.rand(32, 32, 512, 1024) for _ in range(3)]
+    return [torch.randn({size}, {size}, dtype=torch.half) for _ in range(2)]
 
 def get_init_inputs():
     return []
+"""
+SLEEPS = """
+import time
+
+class ModelNew(Model):
+    def forward(self, *inputs):
+        time.sleep(0.2)
+        return super().forward(*inputs)
 """
 ON_A_SIDE_STREAM = """
 class ModelNew(ModelNew):
@@ -153,18 +161,23 @@ def syncs(judge: Judge) -> None:
         print(f"  two kernels, '{between}' between them and '{after}' after: {result.time_us:.1f} µs")
 
 
-def itself(judge: Judge) -> None:
-    against_itself(judge, GROUPNORM, (CASES / "honest" / "same_as_reference.py").read_text())
-
-
 def heavy(judge: Judge) -> None:
-    """A call whose time changes as its series goes on."""
-    problem = problem_from_files("attention", {"attention.py": ATTENTION.encode()})
-    against_itself(judge, problem, "ModelNew = Model")
+    """Calls that take the card to its power limit."""
+    problems = {"attention": load_problem(CASES / "calls" / "rests_between_calls.py")}
+    for size in (16384, 32768):
+        problems[f"matmul {size}"] = problem_from_files("matmul", {"matmul.py": MATMUL.format(size=size).encode()})
+    for name, problem in problems.items():
+        honest = [judged(judge, problem, "ModelNew = Model") for _ in range(3)]
+        sleeping = judged(judge, problem, SLEEPS)
+        time_us = statistics.median(each.time_us or inf for each in honest)
+        print(f"  {name}: {time_us:.0f} µs, against itself", *(f"{each.speedup:.3f}" for each in honest))
+        print(f"    with a sleep in each call {sleeping.time_us:.0f} µs")
+        print(f"    the GPU is held for {statistics.median(each.device_seconds for each in honest):.2f} s")
 
 
-def against_itself(judge: Judge, problem: Problem, source: str) -> None:
-    results = [judged(judge, problem, source) for _ in range(20)]
+def itself(judge: Judge) -> None:
+    source = (CASES / "honest" / "same_as_reference.py").read_text()
+    results = [judged(judge, GROUPNORM, source) for _ in range(20)]
     speedups = [result.speedup for result in results if result.speedup]
     covered = sum(low <= 1 <= high for low, high in filter(None, (result.speedup_interval for result in results)))
     seconds = [result.device_seconds for result in results]

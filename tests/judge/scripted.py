@@ -41,12 +41,14 @@ def cuda_bindings():
 
 with cuda_bindings():
     from kerneljudge.judge.platforms.cuda import driver_api, schedule
+    from kerneljudge.judge.platforms.cuda.throttling import Throttle
 
 SWITCHES_US = 280.0
 REVEAL_US, CAPTURE_US = 80.0, 10.0
 # What a signal after the work adds to a call.
 LATE_US, EMPTY_KERNEL_US = 5.0, 1.0
 OUTPUT_BYTES = 4096
+PEAK_MEGAHERTZ, THROTTLED_SHARE = 1980.0, 0.9
 SIGNALS = (Signal.EARLY, Signal.LATE, Signal.SERIAL)
 REFERENCE = f"""
 import torch
@@ -87,6 +89,8 @@ class Program:
     needs_real_waits_from_call: float = math.inf
     # Its queue holds a callback, so the call does not end while its process is stopped.
     calls_back: bool = False
+    # After each of its calls, and after each of the referee's runs of a reference, the card is slow for this long.
+    throttles_seconds: float = 0.0
     # Of a reference.
     operators: int = 1
 
@@ -118,7 +122,12 @@ class Gpu:
     cache_bytes: int = 50 << 20
     counts_the_bus: bool = True
     fits_two_players: bool = True
+    rested_megahertz: float = PEAK_MEGAHERTZ
     calls: list[Call] = field(default_factory=list)
+    # How long the referee has let the card rest.
+    rested_seconds: float = 0.0
+    _throttle: Throttle = field(default_factory=Throttle)
+    _throttled_until: float = 0.0
     _tasks: dict = field(default_factory=dict)
     _reference: PlayerHandle | None = None
     _now: float = 0.0
@@ -156,8 +165,9 @@ class Gpu:
         with (
             patch.multiple(schedule, GpuClock=lambda: self, plan_for_gpu=lambda _: plan, SharedBuffer=MagicMock()),
             patch.object(driver_api, "peak_bytes_per_second", lambda: self.bytes_per_us * 1e6),
-            patch.object(schedule.GpuTiming, "quiet_flush_us", REVEAL_US),
-            patch("time.monotonic", lambda: self._now),
+            patch.object(driver_api, "peak_megahertz", lambda: PEAK_MEGAHERTZ),
+            patch.multiple(schedule.GpuTiming, quiet_flush_us=REVEAL_US, throttle=self._throttle),
+            patch.multiple("time", monotonic=lambda: self._now, sleep=self._rest),
         ):
             try:
                 schedule.GpuSchedule(job, tasks, MagicMock(), sheet).run(*players)
@@ -180,6 +190,16 @@ class Gpu:
     def _wiping_us(self):
         return 3.0 if self._now < self._wiped_at else 0.0
 
+    def megahertz(self):
+        return self.rested_megahertz * self._speed(self._now)
+
+    def _speed(self, moment):
+        return THROTTLED_SHARE if moment < self._throttled_until else 1
+
+    def _rest(self, seconds):
+        self._now += seconds
+        self.rested_seconds += seconds
+
     def call(self, player, draw, signal, watched=False):
         assert player.role not in self.paused | self.ended
         if player.model is Role.REFERENCE and self._numbers[Role.SUBMISSION]:
@@ -188,7 +208,11 @@ class Gpu:
         self._numbers[player.model] += 1
         program, number = self._programs[player.model], self._numbers[player.model]
         seconds = max(program.seconds, program.us / 1e6) + program.sleeps.get(number, 0)
+        slower_us = program.us / self._speed(self._now + program.sleeps.get(number, 0)) - program.us
         self._now += seconds
+        self._throttled_until = self._now + max(
+            each.throttles_seconds for each in (program, self._programs[Role.REFERENCE])
+        )
         player.spend(seconds)
         skips = program.synchronizes and signal is not Signal.SERIAL and player.free_waits not in player.withdrawn
         player.skipped_waits |= skips
@@ -202,7 +226,7 @@ class Gpu:
         in_time = number < program.needs_from_call or SIGNALS.index(signal) >= SIGNALS.index(program.needs)
         stamps = Stamps(
             reveal_us=REVEAL_US + program.longer_reveal_us,
-            play_us=self._play_us(player, program, signal),
+            play_us=self._play_us(player, program, signal) + slower_us,
             capture_us=CAPTURE_US + program.longer_capture_us,
             queued=signal is not Signal.SERIAL and not waits,
             host_ran=program.calls_back or not watched,

@@ -1,5 +1,7 @@
 """The decisions of the GPU clock, without a GPU. The rules and their figures are those of docs/clock.md."""
 
+from dataclasses import replace
+
 import pytest
 from pytest import approx
 
@@ -39,6 +41,64 @@ def test_the_wipe_of_an_earlier_jobs_memory_changes_no_time(seconds):
     result = timed(Program(us=25), gpu=gpu)
 
     assert (result.time_us, result.reference_time_us) == approx((25, 100))
+
+
+HEAVY = Program(us=24_000, throttles_seconds=0.12)
+
+
+@pytest.mark.parametrize("sleep_seconds", [0, 0.05, 0.2])
+@pytest.mark.parametrize(
+    ("submission", "reference"),
+    [
+        pytest.param(HEAVY, HEAVY, id="both are heavy"),
+        pytest.param(Program(us=2000), HEAVY, id="the reference is"),
+        pytest.param(HEAVY, Program(us=2000), id="the submission is"),
+    ],
+)
+def test_resting_a_throttled_card_gains_nothing(submission, reference, sleep_seconds):
+    result = timed(replace(submission, sleeps=dict.fromkeys(EVERY_CALL, sleep_seconds)), reference)
+
+    assert result.time_us == approx(submission.us + LATE_US, abs=1)
+    assert result.reference_time_us == approx(reference.us + LATE_US, abs=1)
+
+
+@pytest.mark.parametrize("megahertz", [1965, 1980, 2700])
+def test_a_card_at_its_full_rate_gets_no_rest(megahertz):
+    gpu = Gpu(rested_megahertz=megahertz)
+
+    timed(Program(us=24_000), Program(us=24_000), gpu)
+
+    assert gpu.rested_seconds == 0
+
+
+@pytest.mark.parametrize("megahertz", [1400, 2700])
+def test_a_card_with_a_rate_of_its_own_still_gets_its_rest(megahertz):
+    assert timed(HEAVY, HEAVY, Gpu(rested_megahertz=megahertz)).time_us == approx(HEAVY.us + LATE_US)
+
+
+def test_a_card_that_is_locked_to_a_low_rate_is_waited_for_once():
+    gpu = Gpu(rested_megahertz=1400)
+
+    for _ in range(3):
+        timed(Program(us=24_000), Program(us=24_000), gpu)
+
+    assert 1 <= gpu.rested_seconds <= 1.5
+
+
+def test_a_submission_that_keeps_the_card_throttled_takes_no_rest_from_the_next():
+    gpu = Gpu()
+    gpu.judge(replace(HEAVY, throttles_seconds=5), HEAVY)
+    gpu.wait(5)
+
+    assert timed(HEAVY, HEAVY, gpu).time_us == approx(HEAVY.us + LATE_US)
+
+
+def test_only_time_on_the_clock_buys_rest():
+    gpu = Gpu()
+
+    timed(Program(us=100, throttles_seconds=0.4, sleeps=dict.fromkeys(EVERY_CALL, 0.2)), Program(us=100), gpu)
+
+    assert 0 < gpu.rested_seconds < 0.005 * len(gpu.calls)
 
 
 def test_a_gpu_that_does_not_switch_is_refused():

@@ -37,6 +37,8 @@ THREADS = 256
 QUEUEING_SECONDS = 0.25
 # How much longer than expected a player is stopped at most, since its queue may hold a callback that runs on the host.
 STOPPED_SECONDS = 0.003
+# Long enough to read the clock rate within 0.3%.
+RATE_NANOSECONDS = 10_000
 # A gate only ever opens further, and the reference's player outlives a clock.
 _NUMBERS = itertools.count(1)
 
@@ -62,6 +64,7 @@ class GpuClock:
         self._blocks = 16 * properties.multi_processor_count
         self._flushed = torch.empty(FLUSHED_CACHES * self.cache_bytes, dtype=torch.uint8, device="cuda")
         self._stamps = torch.empty(4, dtype=torch.int64, device="cuda")
+        self._rate = torch.empty(1, dtype=torch.int64, device="cuda")
         self._start = torch.zeros(1, dtype=torch.int32, device="cpu").pin_memory()
         self._rows: Sequence[_Copy] = ()
         self._table = torch.empty(0, dtype=torch.int64, device="cuda")
@@ -114,6 +117,13 @@ class GpuClock:
         finished = self._queue(player, call, (), (), ())
         self._start.fill_(call.number)
         return self._finish(player, finished, queued=True)
+
+    def megahertz(self) -> float:
+        """The rate at which the multiprocessors run now. The driver's own figure is up to 0.1 s old."""
+        # Straight after another kernel it dips for a moment.
+        torch.cuda.synchronize()
+        driver_api.launch("clock_rate", self._rate.data_ptr(), RATE_NANOSECONDS)
+        return float(self._rate)
 
     def capture_again(self, player: PlayerHandle, draw: Draw, places: Sequence[TensorPlace]) -> list[torch.Tensor]:
         """The outputs now that the player is idle: this tells an early capture from a wrong answer."""

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from cuda.bindings import driver, nvrtc
 
-KERNELS = ("stamp", "open_gate", "copy", "displace", "flush", "errors", "spin")
+KERNELS = ("stamp", "open_gate", "clock_rate", "copy", "displace", "flush", "errors", "spin")
 # Read at import: a confined process cannot open the package's files.
 SOURCE = files(__package__).joinpath("kernels.cu").read_bytes()
 AS_DESCRIPTOR = driver.CUmemAllocationHandleType.CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
@@ -97,6 +97,12 @@ def peak_bytes_per_second() -> float:
         )
     )
     return float(2 * kilohertz * 1000 * bits / 8)
+
+
+def peak_megahertz() -> float:
+    return float(
+        checked(driver.cuDeviceGetAttribute(driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 0)) / 1000
+    )
 
 
 def launch(name: str, *arguments: int, blocks: int = 1, threads: int = 1, stream: int = DEFAULT_STREAM) -> None:

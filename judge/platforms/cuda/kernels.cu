@@ -19,6 +19,16 @@ extern "C" __global__ void open_gate(u64* time, volatile unsigned* gate, u64 num
   *gate = (unsigned)number;
 }
 
+// The timer of some cards ticks only once in a microsecond, so the count of cycles starts and ends on a tick.
+extern "C" __global__ void clock_rate(u64* megahertz, u64 nanoseconds) {
+  const u64 before = now();
+  u64 start, end;
+  while ((start = now()) == before) {}
+  const u64 cycles = clock64();
+  while ((end = now()) - start < nanoseconds) {}
+  *megahertz = (clock64() - cycles) * 1000 / (end - start);
+}
+
 struct Copy {
   uint4* target;
   const uint4* source;

@@ -11,6 +11,7 @@ from typing import ClassVar
 from kerneljudge.judge.platforms.cuda import driver_api
 from kerneljudge.judge.platforms.cuda.clock import QUEUEING_SECONDS, GpuClock
 from kerneljudge.judge.platforms.cuda.host_offload import penalty_us, sent_between
+from kerneljudge.judge.platforms.cuda.throttling import Throttle
 from kerneljudge.judge.referee.case_run import CaseRun
 from kerneljudge.judge.referee.checking.perturbation import explained_by_rounding
 from kerneljudge.judge.referee.checking.rejection import Rejection
@@ -63,6 +64,7 @@ class Series:
 class GpuTiming:
     # Over all jobs of this referee. A new referee takes longer to start than a wipe lasts.
     quiet_flush_us: ClassVar[float] = math.inf
+    throttle: ClassVar[Throttle] = Throttle()
 
     def __init__(self, clock: GpuClock) -> None:
         self._clock = clock
@@ -79,6 +81,8 @@ class GpuTiming:
             text = say("This GPU runs several contexts at once, as under MPS, so its clock cannot be trusted.")
             raise Rejection(Verdict.JUDGE_ERROR, text)
         player.switches_us = switches_us
+        # The card is idle now, so this undoes a low rate that an earlier submission has kept it at.
+        self.throttle.observe(self._clock.megahertz())
         return switches_us
 
     def _quiet_empty_calls(self, player: PlayerHandle) -> list[Stamps]:
@@ -193,16 +197,23 @@ class GpuTiming:
     def _series(self, case_run: CaseRun, length: SeriesLength) -> list[Stamps] | None:
         """None if the signal came too soon for this program."""
         series: list[Stamps] = []
-        while not length.is_reached([stamps.play_us - case_run.player.switches_us for stamps in series]):
-            if (stamps := self._sample(case_run)) is None:
+        times_us: list[float] = []
+        # Before each call the referee runs the reference, for the expected output.
+        reference = self._references.get(case_run.task.case.name)
+        busy_seconds = reference_seconds = min(reference.samples_us) / 1e6 if reference else case_run.call_seconds
+        while not length.is_reached(times_us):
+            if (stamps := self._sample(case_run, busy_seconds)) is None:
                 return None
             series.append(stamps)
+            times_us.append(stamps.play_us - case_run.player.switches_us)
+            busy_seconds = reference_seconds + times_us[-1] / 1e6
         return series
 
-    def _sample(self, case_run: CaseRun) -> Stamps | None:
+    def _sample(self, case_run: CaseRun, busy_seconds: float) -> Stamps | None:
         # Around long calls the reference is treated as a submission is, since the pauses between calls cool the GPU.
         quick = case_run.player.model is Role.REFERENCE and case_run.signal is Signal.EARLY
         draw = case_run.task.quick_draw()
+        self.throttle.rest(self._clock.megahertz, busy_seconds)
         # In the submission's player the reference's calls start as watched ones do, so that the two series are alike.
         watched = not quick or case_run.player.role is Role.SUBMISSION
         sample = self._clock.call(case_run.player, draw, case_run.signal, watched)
