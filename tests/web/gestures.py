@@ -1,12 +1,19 @@
 """What a person does in a tab."""
 
 
+def _click(target):
+    """A page shows a moment before its script has run, and no person is quick enough to click then."""
+    target.wait_for()
+    target.page.wait_for_load_state("domcontentloaded")
+    target.click()
+
+
 def press(tab, name):
-    tab.locator("main").get_by_role("button", name=name, exact=True).click()
+    _click(tab.locator("main").get_by_role("button", name=name, exact=True))
 
 
 def follow(tab, name):
-    tab.locator("main").get_by_role("link", name=name, exact=True).first.click()
+    _click(tab.locator("main").get_by_role("link", name=name, exact=True).first)
 
 
 def sign_in(tab, token):
